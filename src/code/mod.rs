@@ -1,0 +1,1 @@
+//! Understanding source files: outlines and the symbols in them.

@@ -1,0 +1,1 @@
+//! Reads a shell line as the commands it runs and the files they touch.

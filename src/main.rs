@@ -1,0 +1,5 @@
+//! The `tokenpolicy` program.
+
+fn main() -> std::process::ExitCode {
+    tokenpolicy::cli::main()
+}

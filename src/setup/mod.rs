@@ -1,0 +1,1 @@
+//! Connecting to an agent: `init`, `uninstall` and `doctor`.

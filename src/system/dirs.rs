@@ -1,0 +1,85 @@
+//! Where things live: our folders, the agent's, and the project a call belongs to.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The folders outside any project, taken from the environment once.
+#[derive(Clone, Debug)]
+pub struct Dirs {
+    /// The user's home.
+    pub home: PathBuf,
+    /// What the user writes: their policies.
+    pub config: PathBuf,
+    /// What must outlive upgrades: trust and the store.
+    pub data: PathBuf,
+    /// What recent conversations left behind.
+    pub state: PathBuf,
+    /// What can be rebuilt.
+    pub cache: PathBuf,
+    /// Claude Code's own configuration folder.
+    pub claude: PathBuf,
+    /// The administrator's folder.
+    pub managed: PathBuf,
+}
+
+impl Dirs {
+    /// Follows the XDG base directory rules.
+    pub fn from_env() -> Self {
+        let home = env::home_dir().unwrap_or_else(|| PathBuf::from("/nonexistent"));
+        let folder = |variable, default| absolute_var(variable).unwrap_or_else(|| home.join(default));
+        let ours = |variable, default| folder(variable, default).join("tokenpolicy");
+        Self {
+            config: ours("XDG_CONFIG_HOME", ".config"),
+            data: ours("XDG_DATA_HOME", ".local/share"),
+            state: ours("XDG_STATE_HOME", ".local/state"),
+            cache: ours("XDG_CACHE_HOME", ".cache"),
+            claude: folder("CLAUDE_CONFIG_DIR", ".claude"),
+            managed: PathBuf::from("/etc/tokenpolicy"),
+            home,
+        }
+    }
+}
+
+/// The project that a call belongs to. Both folders have their symlinks resolved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Project {
+    /// Holds `policies/`. Globs are relative to it.
+    pub root: PathBuf,
+    /// Where the agent was started: the root, or a folder under it.
+    pub agent_dir: PathBuf,
+}
+
+impl Project {
+    /// The project that the agent names in the environment, or else the one around `cwd`.
+    pub fn find(cwd: &Path) -> Self {
+        let named = absolute_var("CLAUDE_PROJECT_DIR");
+        let start = named.as_deref().unwrap_or(cwd);
+        let start = fs::canonicalize(start).unwrap_or_else(|_| start.to_owned());
+        // A submodule's `.git` is a file: look further up before settling for it.
+        let root = (start.ancestors())
+            .find(|dir| dir.join(".git").is_dir() || !policy_files(dir).unwrap_or_default().is_empty())
+            .or_else(|| start.ancestors().find(|dir| dir.join(".git").exists()))
+            .unwrap_or(&start)
+            .to_owned();
+        Self { agent_dir: if named.is_some() { start } else { root.clone() }, root }
+    }
+}
+
+/// The `policies/*.kdl` under `dir`, by name. Editors' hidden lock and swap files are left out.
+pub fn policy_files(dir: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir.join("policies"))? {
+        let path = entry?.path();
+        let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        if !hidden && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("kdl")) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn absolute_var(name: &str) -> Option<PathBuf> {
+    env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+}

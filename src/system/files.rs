@@ -1,0 +1,106 @@
+//! File access that cannot stall, run away or leave half a file behind.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use super::platform;
+
+/// Opens a regular file and gives its length. Devices and FIFOs are refused without being opened.
+pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    Ok((platform::open_options().read(true).open(path)?, metadata.len()))
+}
+
+/// The first `limit` bytes of a regular file, and its whole length.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<(Vec<u8>, u64)> {
+    let (file, length) = open_regular(path)?;
+    let mut bytes = Vec::with_capacity(usize::try_from(length.min(limit)).unwrap_or(0));
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok((bytes, length))
+}
+
+/// A whole regular file, refused unread when it has more than `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (mut file, length) = open_regular(path)?;
+    if length > limit {
+        let message = format!("it has {length} bytes, and the limit is {limit}");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Replaces one of our own files in a single step, creating its folders. Both are private.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = create_parent(path)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Appends to one of our own files in a single write, so that parallel writers never interleave.
+pub fn append_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    create_parent(path)?;
+    platform::open_options().append(true).create(true).open(path)?.write_all(bytes)
+}
+
+fn create_parent(path: &Path) -> io::Result<&Path> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    platform::private_dirs().create(folder)?;
+    Ok(folder)
+}
+
+/// Where an absolute path leads once `..` and symlinks are followed. It need not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    if let Ok(real) = fs::canonicalize(path) {
+        return real;
+    }
+    let mut links = 0;
+    let mut resolved = PathBuf::new();
+    let mut rest = path.to_owned();
+    loop {
+        let mut components = rest.components();
+        let Some(component) = components.next() else { return resolved };
+        let after = components.as_path().to_owned();
+        step(&mut resolved, component);
+        rest = match fs::read_link(&resolved) {
+            Ok(target) if links < MOST_LINKS => {
+                links += 1;
+                resolved.pop();
+                target.join(after)
+            }
+            _ => after,
+        };
+    }
+}
+
+/// An absolute path without `.` and `..`, by its spelling alone.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    path.components().for_each(|component| step(&mut normal, component));
+    normal
+}
+
+fn step(path: &mut PathBuf, component: Component) {
+    match component {
+        Component::CurDir => {}
+        Component::ParentDir => _ = path.pop(),
+        other => path.push(other),
+    }
+}
+
+/// A short name for `parts` that is safe as a file name, whatever they hold.
+pub fn name_for(parts: &[&[u8]]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&part.len().to_le_bytes()).update(part);
+    }
+    hasher.finalize().to_hex().chars().take(32).collect()
+}
