@@ -6,5 +6,8 @@
 pub mod cli;
 pub mod code;
 pub mod engine;
+pub mod policy;
 pub mod setup;
 pub mod system;
+#[cfg(test)]
+mod testing;

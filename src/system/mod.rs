@@ -4,3 +4,4 @@
 pub mod dirs;
 pub mod files;
 pub mod platform;
+pub mod secrets;

@@ -1,7 +1,7 @@
 //! Everything that differs between operating systems.
 
 use std::fs::{DirBuilder, OpenOptions};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 
 /// Options for a file that only its owner can read, and whose opening never waits on a FIFO.
 pub fn open_options() -> OpenOptions {
@@ -15,4 +15,10 @@ pub fn private_dirs() -> DirBuilder {
     let mut builder = DirBuilder::new();
     builder.recursive(true).mode(0o700);
     builder
+}
+
+/// Changes whenever the running program's file does.
+pub fn program_identity() -> String {
+    let metadata = std::env::current_exe().and_then(std::fs::metadata);
+    metadata.map(|file| format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec())).unwrap_or_default()
 }

@@ -1,0 +1,69 @@
+//! Sources to a policy, with every mistake found on the way. No I/O happens here.
+
+use super::case::Case;
+use super::decode::{self, Body, Item};
+use super::diagnostic::{Diagnostic, Diagnostics, Severity};
+use super::model::{Layer, Policy};
+use super::sources::Source;
+use super::{layers, lint, trust};
+
+/// Decoded and linted sources.
+#[derive(Debug)]
+pub struct Compiled {
+    files: Vec<String>,
+    items: Vec<Item>,
+    /// Every mistake, by file and position.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The policy with the repository trusted. Nodes with an error are left out.
+    pub trusted: Policy,
+}
+
+/// Compiles `sources`, which are in the order of their layers.
+pub fn compile(sources: &[Source]) -> Compiled {
+    let mut diagnostics = Diagnostics::default();
+    let mut items: Vec<Item> = (sources.iter().enumerate())
+        .filter(|(_, source)| !source.is_built_in_copy())
+        .flat_map(|(index, source)| decode::file(source, index, &mut diagnostics))
+        .collect();
+    lint::names(&mut items, sources, &mut diagnostics);
+    lint::routes(&items, &mut diagnostics);
+    let files: Vec<String> = sources.iter().map(|source| source.name.clone()).collect();
+    let merged = layers::merge(&items.iter().collect::<Vec<_>>(), true, &mut diagnostics);
+    let mut diagnostics = diagnostics.found;
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.file, diagnostic.span.start));
+    Compiled { trusted: Policy { files: files.clone(), ..merged }, files, items, diagnostics }
+}
+
+impl Compiled {
+    /// The mistakes that keep a file from being used.
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// The policy in force, given the digest that the user has trusted for this repository.
+    pub fn policy(&self, approved: Option<&str>) -> Policy {
+        if self.trusted.sensitive.is_empty() || approved == Some(&trust::digest(&self.trusted)) {
+            return self.trusted.clone();
+        }
+        // Trust is given to the nodes that would be sensitive once all are in force.
+        Policy { sensitive: self.trusted.sensitive.clone(), ..self.merge(Layer::Managed, false) }
+    }
+
+    /// The policy that a layer's tests run against: it, trusted, over the layers beneath it.
+    pub fn policy_for_tests(&self, layer: Layer) -> Policy {
+        self.merge(layer, true)
+    }
+
+    fn merge(&self, top: Layer, trusted: bool) -> Policy {
+        let items: Vec<&Item> = self.items.iter().filter(|item| item.origin.layer <= top).collect();
+        Policy { files: self.files.clone(), ..layers::merge(&items, trusted, &mut Diagnostics::default()) }
+    }
+
+    /// Every `test` node.
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.items.iter().filter_map(|item| match &item.body {
+            Some(Body::Test(case)) => Some(case),
+            _ => None,
+        })
+    }
+}

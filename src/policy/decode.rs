@@ -1,0 +1,237 @@
+//! Validated nodes to items: the written form of a policy, before its layers are merged.
+
+use super::case::{self, Case};
+use super::diagnostic::{Diagnostics, Span};
+use super::model::{Endpoint, Origin, Private, Route, Tier, Worker};
+use super::nodes::Scope;
+use super::pattern::{Glob, PathGlob, PathSet, Style};
+use super::rule::{Action, Amount, Bounds, Condition, Measure, Rule, ToolMatch};
+use super::sources::Source;
+use super::syntax::{self, Entry, Node};
+use super::vocabulary::KINDS;
+use super::{lint, validate};
+
+/// A top-level node and what it means.
+#[derive(Debug)]
+pub struct Item {
+    pub origin: Origin,
+    pub node: Node,
+    /// Nothing, when the node has an error.
+    pub body: Option<Body>,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Threshold(u64),
+    Rule(Rule),
+    Provider(Endpoint),
+    Worker(Worker),
+    Route(Route),
+    Private(Private),
+    Tier(Tier),
+    Disable,
+    Exempt(Vec<Condition>),
+    Test(Case),
+}
+
+impl Item {
+    /// The name that it declares or, for a `route` or `exempt`, refers to.
+    pub fn name(&self) -> &str {
+        match self.node.name.as_str() {
+            "private" => self.node.prop("name").map_or("", Entry::text),
+            _ => self.node.text(0),
+        }
+    }
+}
+
+/// Every item in one file. `file` is its index among the sources.
+pub fn file(source: &Source, file: usize, diagnostics: &mut Diagnostics) -> Vec<Item> {
+    diagnostics.file = file;
+    if let Some(reason) = &source.unreadable {
+        let help = "save it as a plain UTF-8 file, or move it out of `policies`";
+        diagnostics.error("unreadable", &(0..0), format!("cannot be read: {reason}"), help);
+    }
+    lint::pasted_keys(&source.text, diagnostics);
+    let (mut line, mut counted) = (1, 0);
+    let nodes = syntax::parse(&source.text, diagnostics);
+    let items = nodes.into_iter().map(|mut node| {
+        line += source.text.get(counted..node.span.start).map_or(0, |passed| passed.matches('\n').count());
+        counted = node.span.start;
+        let origin = Origin { layer: source.layer, file, line };
+        let errors_before = diagnostics.errors;
+        let garbled = has_garbled(&node);
+        let fit = validate::node(&mut node, &[Scope::Top], diagnostics);
+        let mut decoder = Decoder { diagnostics, origin, errors_before, garbled };
+        let body = if fit { decoder.body(&node) } else { None };
+        Item { origin, body: body.filter(|_| decoder.is_clean()), node }
+    });
+    items.collect()
+}
+
+fn has_garbled(node: &Node) -> bool {
+    node.garbled || node.children.iter().any(has_garbled)
+}
+
+struct Decoder<'d> {
+    diagnostics: &'d mut Diagnostics,
+    origin: Origin,
+    errors_before: usize,
+    garbled: bool,
+}
+
+impl Decoder<'_> {
+    /// Lints on a node with parts missing would only repeat its errors.
+    fn is_clean(&self) -> bool {
+        !self.garbled && self.diagnostics.errors == self.errors_before
+    }
+
+    fn body(&mut self, node: &Node) -> Option<Body> {
+        let (name, origin) = (node.text(0).to_owned(), self.origin);
+        Some(match node.name.as_str() {
+            "threshold" => Body::Threshold(node.args().nth(1)?.count()?),
+            "rule" => {
+                let mut conditions = self.conditions(node);
+                conditions.sort_by_key(Condition::cost);
+                let actions = node.children.iter().flat_map(actions).collect();
+                let rule = Rule { name, origin, conditions, actions };
+                if self.is_clean() {
+                    lint::rule(&rule, node, self.diagnostics);
+                }
+                Body::Rule(rule)
+            }
+            "provider" => Body::Provider(self.endpoint(node)),
+            "worker" => {
+                let (provider, model) = (node.text_prop("provider"), node.text_prop("model")?);
+                Body::Worker(Worker { name, provider, endpoint: self.endpoint(node), model })
+            }
+            "route" => {
+                let paths = node.children.iter().map(|path| self.paths(path, Style::Path)).collect();
+                Body::Route(Route { worker: name, origin, paths, waiting: false })
+            }
+            "private" => {
+                let paths = self.paths(node, Style::AnyCasePath);
+                Body::Private(Private { name: node.text_prop("name"), origin, paths, exempt: Vec::new() })
+            }
+            "tier" => Body::Tier(self.tier(node)?),
+            "disable" => Body::Disable,
+            "exempt" => Body::Exempt(self.block(node)),
+            _ if self.is_clean() => Body::Test(case::decode(node, origin, self.diagnostics)?),
+            _ => return None,
+        })
+    }
+
+    fn tier(&mut self, node: &Node) -> Option<Tier> {
+        let mut thresholds = std::collections::BTreeMap::new();
+        for threshold in node.named("threshold") {
+            if thresholds.insert(threshold.text(0).to_owned(), threshold.args().nth(1)?.count()?).is_some() {
+                let message = format!("this tier sets `{}` twice", threshold.text(0));
+                self.diagnostics.error("duplicate", &threshold.span, message, "keep one of them");
+            }
+        }
+        let directives = node.named("directive").map(|directive| directive.text(0).to_owned()).collect();
+        let at = node.prop("at")?.number()?;
+        Some(Tier { name: node.text(0).to_owned(), origin: self.origin, at, directives, thresholds })
+    }
+
+    fn endpoint(&mut self, node: &Node) -> Endpoint {
+        lint::endpoint(node, self.diagnostics);
+        let url = node.text_prop("url").unwrap_or_default();
+        let url = url.trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+        Endpoint { url, key_env: node.text_prop("key-env") }
+    }
+
+    fn conditions(&mut self, parent: &Node) -> Vec<Condition> {
+        parent.children.iter().filter_map(|node| self.condition(node)).collect()
+    }
+
+    /// The conditions of a node that is pointless without any.
+    fn block(&mut self, node: &Node) -> Vec<Condition> {
+        if node.children.is_empty() && self.is_clean() {
+            let help = format!("put a condition inside: `{} {{ path \"docs/**\" }}`", node.canonical());
+            self.diagnostics.error("never-fires", &node.span, format!("this `{}` is empty", node.name), help);
+        }
+        self.conditions(node)
+    }
+
+    fn condition(&mut self, node: &Node) -> Option<Condition> {
+        let size = |measure| Condition::Size(measure, bounds(node));
+        Some(match node.name.as_str() {
+            "tool" => Condition::Tool(node.args().filter_map(|entry| self.tool(entry)).collect()),
+            "path" => Condition::Path(self.paths(node, Style::Path)),
+            "command" => {
+                lint::command(node, self.diagnostics);
+                Condition::Command(node.args().map(|entry| self.words(entry)).collect())
+            }
+            "input" => {
+                let fields = node.props().filter_map(|(key, entry)| {
+                    let text = entry.value.as_string().map_or_else(|| entry.json().to_string(), str::to_owned);
+                    Some((key.to_owned(), self.checked(&entry.span, Glob::new(&text, Style::Text))?))
+                });
+                Condition::Input(fields.collect())
+            }
+            "whole" => Condition::Whole,
+            "lines" => size(Measure::Lines),
+            "bytes" => size(Measure::Bytes),
+            "tokens" => size(Measure::Tokens),
+            "tier" => Condition::Tier(node.args().map(|entry| entry.text().to_owned()).collect()),
+            "unless" => Condition::Unless(self.block(node)),
+            "any" => Condition::Any(self.block(node)),
+            _ => return None,
+        })
+    }
+
+    fn tool(&mut self, entry: &Entry) -> Option<ToolMatch> {
+        if let Some(&(_, kind)) = KINDS.iter().find(|(word, _)| *word == entry.text()) {
+            return Some(ToolMatch::Kind(kind));
+        }
+        let glob = self.checked(&entry.span, Glob::new(entry.text(), Style::Name))?;
+        if glob.is_literal() {
+            lint::tool_name(entry, self.diagnostics);
+        }
+        Some(ToolMatch::Name(glob))
+    }
+
+    fn words(&mut self, entry: &Entry) -> Vec<Glob> {
+        let words = entry.text().split_whitespace();
+        words.filter_map(|word| self.checked(&entry.span, Glob::new(word, Style::Text))).collect()
+    }
+
+    fn paths(&mut self, node: &Node, style: Style) -> PathSet {
+        let globs = node.args().filter_map(|entry| {
+            lint::path(entry, self.diagnostics);
+            self.checked(&entry.span, PathGlob::new(entry.text().trim(), style))
+        });
+        let paths = PathSet(globs.collect());
+        if paths.is_void() && self.is_clean() {
+            let help = "`!` only takes back from an earlier glob; put \"**\" first";
+            self.diagnostics.error("never-fires", &node.span, "no path can match these globs", help);
+        }
+        paths
+    }
+
+    fn checked<T>(&mut self, span: &Span, glob: Result<T, String>) -> Option<T> {
+        let help = "globs have `*`, `**`, `?`, `[ab]` and `{a,b}`; a backslash makes the next character literal";
+        glob.map_err(|reason| self.diagnostics.error("glob", span, format!("this glob cannot match: {reason}"), help)).ok()
+    }
+}
+
+fn bounds(node: &Node) -> Bounds {
+    let amount = |key| {
+        let entry = node.prop(key)?;
+        Some(entry.count().map_or_else(|| Amount::Threshold(entry.text().to_owned()), Amount::Number))
+    };
+    Bounds { over: amount("over"), under: amount("under") }
+}
+
+fn actions(node: &Node) -> Vec<Action> {
+    let text = |index| node.text(index).to_owned();
+    match node.name.as_str() {
+        "block" => vec![Action::Block(text(0))],
+        "redirect" => vec![Action::Redirect { tool: text(0), why: text(1) }],
+        "ask" => vec![Action::Ask(text(0))],
+        "warn" => vec![Action::Warn(text(0))],
+        "outline" => vec![Action::Outline],
+        "set" => node.props().map(|(key, entry)| Action::Set { field: key.to_owned(), json: entry.json().to_string() }).collect(),
+        _ => Vec::new(),
+    }
+}

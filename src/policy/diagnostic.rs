@@ -1,0 +1,130 @@
+//! Mistakes in a policy: where each is, and how to mend it.
+
+use std::ops::Range;
+
+use miette::{LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use serde::Serialize;
+
+use super::sources::Source;
+use crate::system::secrets;
+
+/// Byte offsets in a policy file.
+pub type Span = Range<usize>;
+
+/// Whether a mistake keeps its file from being used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The file is not used until this is mended.
+    Error,
+    /// The file is used, but probably does not do what was meant.
+    Warning,
+}
+
+/// One mistake.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    /// Error or warning.
+    pub severity: Severity,
+    /// The kind of mistake, stable for tools to match on.
+    pub code: &'static str,
+    /// The file's index among the sources.
+    pub file: usize,
+    /// The text at fault.
+    pub span: Span,
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    pub help: String,
+}
+
+impl Diagnostic {
+    /// The one-based line and column where the span starts.
+    pub fn position(&self, source: &Source) -> (usize, usize) {
+        let before = source.text.get(..self.span.start).unwrap_or_default();
+        let column = before.chars().rev().take_while(|&c| c != '\n').count();
+        (before.matches('\n').count() + 1, column + 1)
+    }
+
+    /// One line, for places with no room for the source.
+    pub fn summary(&self, source: &Source) -> String {
+        format!("{}:{}: {}", source.name, self.position(source).0, self.message)
+    }
+
+    /// The mistake with the text around it, for miette to draw.
+    pub fn report(&self, source: &Source) -> Report {
+        const WIDEST_LINE: usize = 2_000;
+        let severity = match self.severity {
+            Severity::Error => miette::Severity::Error,
+            Severity::Warning => miette::Severity::Warning,
+        };
+        let drawable = !source.text.is_empty() && source.text.lines().all(|line| line.len() <= WIDEST_LINE);
+        let message = if drawable { self.message.clone() } else { self.summary(source) };
+        let diagnostic =
+            MietteDiagnostic::new(message).with_code(self.code).with_severity(severity).with_help(&self.help);
+        if !drawable {
+            return Report::new(diagnostic);
+        }
+        Report::new(diagnostic.with_label(LabeledSpan::underline(self.span.clone())))
+            .with_source_code(NamedSource::new(&source.name, secrets::blot_out(&source.text)))
+    }
+}
+
+/// Collects the mistakes of one run.
+#[derive(Debug, Default)]
+pub struct Diagnostics {
+    /// What was found, up to a limit that keeps a garbled file quick to refuse.
+    pub found: Vec<Diagnostic>,
+    /// The file that new mistakes belong to.
+    pub file: usize,
+    /// How many errors were found, kept or not.
+    pub errors: usize,
+}
+
+impl Diagnostics {
+    const MOST_IN_A_FILE: usize = 100;
+
+    /// Records a mistake that keeps the file from being used.
+    pub fn error(&mut self, code: &'static str, span: &Span, message: impl AsRef<str>, help: impl AsRef<str>) {
+        self.errors += 1;
+        self.push(Severity::Error, code, span, message.as_ref(), help.as_ref());
+    }
+
+    /// Records a likely mistake.
+    pub fn warning(&mut self, code: &'static str, span: &Span, message: impl AsRef<str>, help: impl AsRef<str>) {
+        self.push(Severity::Warning, code, span, message.as_ref(), help.as_ref());
+    }
+
+    fn push(&mut self, severity: Severity, code: &'static str, span: &Span, message: &str, help: &str) {
+        let file = self.file;
+        let alike = self.found.iter().filter(|found| found.file == file && found.severity == severity);
+        if alike.count() < Self::MOST_IN_A_FILE {
+            let (message, help) = (printable(message), printable(help));
+            self.found.push(Diagnostic { severity, code, file, span: span.clone(), message, help });
+        }
+    }
+}
+
+/// Messages quote the user's text, which may be huge or hold a key.
+fn printable(text: &str) -> String {
+    secrets::blot_out(&text.chars().take(600).collect::<String>())
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<'k>(word: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let word: String = word.to_lowercase().chars().take(80).collect();
+    let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
+    (known.into_iter().map(|candidate| (distance(candidate), candidate)))
+        .filter(|&(distance, _)| distance <= (word.len() / 3).clamp(1, 4))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// "Did you mean", or else the choices.
+pub fn suggest(word: &str, known: &[&str]) -> String {
+    match nearest(word, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "remove it".to_owned(),
+        None => format!("the choices are: {}", known.join(", ")),
+    }
+}

@@ -1,0 +1,143 @@
+//! Rules that can never fire, or whose actions make no sense for what they match.
+
+use crate::policy::diagnostic::Diagnostics;
+use crate::policy::rule::{Amount, Condition, Measure, Rule, ToolMatch};
+use crate::policy::syntax::Node;
+use crate::policy::vocabulary::{self, BULK_READ, Kind, PERMISSION_FIELDS};
+
+/// A set of the sorts of operation that a condition can hold for.
+type Sorts = u16;
+
+const NATIVE_READ: Sorts = 1;
+const SHELL_READ: Sorts = 1 << 1;
+const DELEGATED_READ: Sorts = 1 << 2;
+const NATIVE_SEARCH: Sorts = 1 << 3;
+const SHELL_SEARCH: Sorts = 1 << 4;
+const NATIVE_EDIT: Sorts = 1 << 5;
+const SHELL_EDIT: Sorts = 1 << 6;
+const SHELL_RUN: Sorts = 1 << 7;
+const WEB: Sorts = 1 << 8;
+const AGENT: Sorts = 1 << 9;
+const MCP: Sorts = 1 << 10;
+const PROMPT: Sorts = 1 << 11;
+
+const ALL: Sorts = Sorts::MAX;
+const SHOWN: Sorts = NATIVE_READ | SHELL_READ;
+const SHELL: Sorts = SHELL_READ | SHELL_SEARCH | SHELL_EDIT | SHELL_RUN;
+
+fn of_kind(kind: Kind) -> Sorts {
+    match kind {
+        Kind::Read => SHOWN | DELEGATED_READ,
+        Kind::Search => NATIVE_SEARCH | SHELL_SEARCH,
+        Kind::Edit => NATIVE_EDIT | SHELL_EDIT,
+        Kind::Shell => SHELL,
+        Kind::Web => WEB,
+        Kind::Agent => AGENT,
+        Kind::Mcp => MCP,
+        Kind::Prompt => PROMPT,
+    }
+}
+
+fn of_tool(tool: &ToolMatch) -> Sorts {
+    match tool {
+        ToolMatch::Kind(kind) => of_kind(*kind),
+        ToolMatch::Name(name) if name.source().ends_with(BULK_READ) => DELEGATED_READ,
+        ToolMatch::Name(name) => match vocabulary::kind_of(name.source()) {
+            Some(Kind::Shell) => SHELL,
+            Some(kind) if name.is_literal() => of_kind(kind) & !SHELL,
+            _ => !PROMPT,
+        },
+    }
+}
+
+fn sorts(condition: &Condition) -> Sorts {
+    match condition {
+        Condition::Tool(tools) => tools.iter().map(of_tool).fold(0, |all, one| all | one),
+        Condition::Path(_) => !(WEB | AGENT | PROMPT),
+        Condition::Command(_) => SHELL,
+        Condition::Whole => SHOWN,
+        Condition::Size(..) => SHOWN | PROMPT,
+        Condition::Any(inner) => inner.iter().map(sorts).fold(0, |all, one| all | one),
+        Condition::Input(_) | Condition::Tier(_) | Condition::Unless(_) => ALL,
+    }
+}
+
+pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
+    let name = &rule.name;
+    if rule.actions.is_empty() {
+        let help = "add `block`, `redirect`, `ask`, `warn`, `outline` or `set`";
+        diagnostics.error("no-action", &node.span, format!("rule `{name}` has no action"), help);
+    }
+    if rule.conditions.is_empty() && !rule.actions.is_empty() {
+        let help = "add a condition, or `tool \"*\"` if that is meant";
+        diagnostics.warning("no-condition", &node.span, format!("rule `{name}` acts on every tool call"), help);
+    }
+    let possible = rule.conditions.iter().map(sorts).fold(ALL, |all, one| all & one);
+    if let Some(reason) = contradiction(&rule.conditions) {
+        return diagnostics.error("never-fires", &node.span, format!("rule `{name}` can never fire"), reason);
+    }
+    for action in &node.children {
+        let (suits, subject) = match action.name.as_str() {
+            "outline" => (SHOWN, "reads"),
+            "redirect" if action.text(0) == BULK_READ => (SHOWN, "reads"),
+            "redirect" | "ask" | "set" => (!PROMPT, "tool calls"),
+            _ => continue,
+        };
+        if possible & suits == 0 {
+            let message = format!("`{}` acts on {subject}, and this rule matches none", action.canonical());
+            diagnostics.error("wrong-action", &action.span, message, "change the `tool`, or use `block` or `warn`");
+        }
+    }
+    for redirect in node.named("redirect").filter_map(|redirect| redirect.args().next()) {
+        super::tool_name(redirect, diagnostics);
+    }
+    for (field, entry) in node.named("set").flat_map(Node::props).filter(|(field, _)| PERMISSION_FIELDS.contains(field)) {
+        let message = format!("`{field}` cannot be set: the client judges permissions by it");
+        diagnostics.error("wrong-action", &entry.span, message, "use `block` with a message that names the better call");
+    }
+}
+
+/// Why the conditions cannot all hold, when that is certain.
+fn contradiction(conditions: &[Condition]) -> Option<String> {
+    let mut possible = ALL;
+    for (index, condition) in conditions.iter().enumerate() {
+        possible &= sorts(condition);
+        if possible == 0 {
+            let earlier = conditions.iter().take(index).filter(|earlier| sorts(earlier) != ALL);
+            let earlier: Vec<String> = earlier.map(|earlier| format!("`{earlier}`")).collect();
+            let (earlier, advice) = (earlier.join(" and "), "For a choice, list the values in one node or use `any`");
+            return Some(format!("`{condition}` holds for no request that {earlier} holds for. {advice}"));
+        }
+        if let Condition::Unless(inner) = condition
+            && inner.iter().all(|inner| conditions.iter().any(|outer| implies(outer, inner)))
+        {
+            return Some(format!("`{condition}` takes back everything that the rule matches"));
+        }
+    }
+    [Measure::Lines, Measure::Bytes, Measure::Tokens].into_iter().find_map(|measure| empty_range(conditions, measure))
+}
+
+fn implies(outer: &Condition, inner: &Condition) -> bool {
+    match (outer, inner) {
+        (Condition::Path(outer), Condition::Path(inner)) => inner.covers(outer),
+        (Condition::Tool(outer), Condition::Tool(inner)) => outer.iter().all(|tool| inner.contains(tool)),
+        _ => outer == inner,
+    }
+}
+
+fn empty_range(conditions: &[Condition], measure: Measure) -> Option<String> {
+    let bounds = conditions.iter().filter_map(|condition| match condition {
+        Condition::Size(measured, bounds) if *measured == measure => Some(bounds),
+        _ => None,
+    });
+    bounds.clone().filter_map(|bounds| bounds.under.as_ref()).find_map(|under| {
+        if *under == Amount::Number(0) {
+            return Some(format!("no count of {measure} is under 0"));
+        }
+        let over = bounds.clone().filter_map(|bounds| bounds.over.as_ref()).find(|over| match (over, under) {
+            (Amount::Number(over), Amount::Number(under)) => over.saturating_add(1) >= *under,
+            _ => *over == under,
+        })?;
+        Some(format!("no count of {measure} is over {over} and under {under}"))
+    })
+}

@@ -1,0 +1,98 @@
+//! The policy in force right now.
+//!
+//! Every load reads the files and compares their content with what the cache was built from, so no
+//! timestamp can hide a save. A failure to use the cache or the state folder only costs time.
+
+use std::path::PathBuf;
+
+use super::compile::{Compiled, compile};
+use super::model::{Layer, Policy};
+use super::sources::{self, Source};
+use super::trust;
+use crate::system::dirs::{Dirs, Project};
+use crate::system::{files, platform};
+
+const LARGEST_COPY: u64 = 256 << 20;
+
+/// Loads the policy for a project. This never fails: see [`Policy::errors`].
+pub fn load(dirs: &Dirs, project: &Project) -> Policy {
+    let sources = sources::gather(dirs, project);
+    let approved = trust::approved(dirs, project);
+    let key = fingerprint(&sources, approved.as_deref());
+    let cache = dirs.cache.join("compiled").join(files::name_for(&[project.root.as_os_str().as_encoded_bytes()]));
+    if let Some(policy) = files::read(&cache, LARGEST_COPY).ok().and_then(|bytes| unseal(&key, &bytes)) {
+        return policy;
+    }
+    let policy = build(dirs, &sources, approved.as_deref());
+    if let Ok(payload) = postcard::to_stdvec(&policy) {
+        let sealed = [blake3::keyed_hash(&key, &payload).as_bytes().as_slice(), &payload].concat();
+        files::write_private(&cache, &sealed).ok();
+    }
+    policy
+}
+
+/// One check shows both that the cache is undamaged and that it was built from these sources.
+fn unseal(key: &[u8; 32], sealed: &[u8]) -> Option<Policy> {
+    let (seal, payload) = sealed.split_first_chunk::<32>()?;
+    (blake3::keyed_hash(key, payload) == *seal).then(|| postcard::from_bytes(payload).ok())?
+}
+
+fn fingerprint(sources: &[Source], approved: Option<&str>) -> [u8; 32] {
+    let mut hasher = blake3::Hasher::new();
+    let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
+    // The program stands for the built-in files, and for the layout of the compiled form.
+    add(env!("CARGO_PKG_VERSION").as_bytes());
+    add(platform::program_identity().as_bytes());
+    add(approved.unwrap_or_default().as_bytes());
+    for source in sources.iter().filter(|source| source.layer != Layer::BuiltIn) {
+        add(source.path.as_os_str().as_encoded_bytes());
+        add(source.unreadable.as_deref().unwrap_or_default().as_bytes());
+        add(source.text.as_bytes());
+    }
+    hasher.finalize().into()
+}
+
+fn build(dirs: &Dirs, sources: &[Source], approved: Option<&str>) -> Policy {
+    let saved = compile(sources);
+    let errors = saved.errors().filter_map(|error| Some(error.summary(sources.get(error.file)?))).collect();
+    let (used, compiled) = recover(dirs, sources, saved);
+    let is_sound = |index| compiled.errors().all(|error| error.file != index);
+    for (index, source) in used.iter().enumerate() {
+        if source.layer != Layer::BuiltIn && is_sound(index) {
+            files::write_private(&last_good_path(dirs, source), source.text.as_bytes()).ok();
+        }
+    }
+    Policy { errors, ..compiled.policy(approved) }
+}
+
+/// Stands in the last good text for the files with errors. If that is not enough, an edit
+/// elsewhere broke them, so every file goes back. A file that was never good keeps its sound nodes.
+fn recover(dirs: &Dirs, sources: &[Source], saved: Compiled) -> (Vec<Source>, Compiled) {
+    let broken: Vec<usize> = saved.errors().map(|error| error.file).collect();
+    if broken.is_empty() {
+        return (sources.to_vec(), saved);
+    }
+    let last_good: Vec<Option<String>> = (sources.iter())
+        .map(|source| String::from_utf8(files::read(&last_good_path(dirs, source), LARGEST_COPY).ok()?).ok())
+        .collect();
+    let with_last_good = |chosen: &dyn Fn(usize) -> bool| {
+        let mut sources = sources.to_vec();
+        for (index, (source, text)) in sources.iter_mut().zip(&last_good).enumerate() {
+            if let Some(text) = text.as_ref().filter(|_| chosen(index)) {
+                (source.text, source.unreadable) = (text.clone().into(), None);
+            }
+        }
+        let compiled = compile(&sources);
+        (sources, compiled)
+    };
+    let spoilt = |compiled: &Compiled| compiled.errors().any(|error| matches!(last_good.get(error.file), Some(Some(_))));
+    let some = with_last_good(&|index| broken.contains(&index));
+    if !spoilt(&some.1) {
+        return some;
+    }
+    Some(with_last_good(&|_| true)).filter(|all| !spoilt(&all.1)).unwrap_or(some)
+}
+
+fn last_good_path(dirs: &Dirs, source: &Source) -> PathBuf {
+    dirs.state.join("last-good").join(files::name_for(&[source.path.as_os_str().as_encoded_bytes()]))
+}

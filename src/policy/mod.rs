@@ -1,0 +1,27 @@
+//! The policy language, from text to the compiled form that the evaluator reads.
+//!
+//! A file goes through `syntax` (a spanned tree), `validate` (against the table in `nodes`) and
+//! `decode` (into items). `layers` merges every file's items into one [`Policy`], and `load` keeps
+//! that cached, standing in the last good text for a broken file.
+
+pub mod case;
+pub mod compile;
+mod decode;
+pub mod diagnostic;
+mod layers;
+mod lint;
+pub mod load;
+mod loosening;
+pub mod model;
+pub mod nodes;
+pub mod pattern;
+pub mod reference;
+pub mod rule;
+pub mod sources;
+mod syntax;
+pub mod trust;
+mod validate;
+pub mod vocabulary;
+pub mod watch;
+
+pub use model::Policy;

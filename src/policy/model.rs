@@ -1,0 +1,174 @@
+//! The compiled policy: every layer merged, and nothing left to check.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::pattern::PathSet;
+use super::rule::Rule;
+
+/// Who wrote a node, weakest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layer {
+    /// Shipped in the program.
+    #[default]
+    BuiltIn,
+    /// The user's, for every project.
+    User,
+    /// The project's.
+    Repository,
+    /// The administrator's.
+    Managed,
+}
+
+/// Where a node was written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// Its layer.
+    pub layer: Layer,
+    /// An index into [`Policy::files`].
+    pub file: usize,
+    /// The one-based line.
+    pub line: usize,
+}
+
+/// The numbers that rules refer to, and the tiers that change them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Scale {
+    /// Each threshold's value with no tier active, and the layer that gave it.
+    pub thresholds: BTreeMap<String, (u64, Layer)>,
+    /// The tiers, lowest first.
+    pub tiers: Vec<Tier>,
+}
+
+impl Scale {
+    /// The tiers that `usage` reaches, lowest first.
+    pub fn active(&self, usage: Option<f64>) -> impl Iterator<Item = &Tier> {
+        self.tiers.iter().filter(move |tier| usage.is_some_and(|usage| usage >= tier.at))
+    }
+
+    /// A threshold's value at this usage.
+    pub fn threshold(&self, name: &str, usage: Option<f64>) -> Option<u64> {
+        let (mut value, mut layer) = *self.thresholds.get(name)?;
+        for tier in self.active(usage) {
+            let Some(&changed) = tier.thresholds.get(name) else { continue };
+            // A weaker layer's tier was written to tighten its own number, not to undo a lower one.
+            if tier.origin.layer >= layer || changed < value {
+                (value, layer) = (changed, layer.max(tier.origin.layer));
+            }
+        }
+        Some(value)
+    }
+}
+
+/// What changes from a usage percentage on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tier {
+    /// Its name.
+    pub name: String,
+    /// Where it was written.
+    pub origin: Origin,
+    /// The percentage at which it starts.
+    pub at: f64,
+    /// What the agent is told.
+    pub directives: Vec<String>,
+    /// The thresholds it changes.
+    pub thresholds: BTreeMap<String, u64>,
+}
+
+/// An OpenAI-compatible API.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Endpoint {
+    /// The base URL, before `/chat/completions`.
+    pub url: String,
+    /// The environment variable that holds the key, when one is needed.
+    pub key_env: Option<String>,
+}
+
+/// A model that works for the agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    /// Its name.
+    pub name: String,
+    /// The preset that fills in what `endpoint` leaves out.
+    pub provider: Option<String>,
+    /// Where it is.
+    pub endpoint: Endpoint,
+    /// The provider's id for the model.
+    pub model: String,
+}
+
+/// Which worker gets which files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Route {
+    /// The worker's name.
+    pub worker: String,
+    /// Where it was written.
+    pub origin: Origin,
+    /// The files it takes. With no set, it takes them all.
+    pub paths: Vec<PathSet>,
+    /// It waits for trust, so its files go nowhere.
+    pub waiting: bool,
+}
+
+/// Paths that go to no worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Private {
+    /// The name that `disable` and `exempt` know it by.
+    pub name: Option<String>,
+    /// Where it was written.
+    pub origin: Origin,
+    /// The paths.
+    pub paths: PathSet,
+    /// Those taken back by `exempt`.
+    pub exempt: Vec<PathSet>,
+}
+
+/// A node of the repository's that needs the user's trust.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sensitive {
+    /// Where it was written.
+    pub origin: Origin,
+    /// The node on one line, without comments.
+    pub text: String,
+    /// Why it needs trust.
+    pub reason: String,
+}
+
+/// Everything the evaluator needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Policy {
+    /// The files it came from, as shown to the user.
+    pub files: Vec<String>,
+    /// Thresholds and tiers.
+    pub scale: Scale,
+    /// Nearest layer first, then by name, so that the order in a file never matters.
+    pub rules: Vec<Rule>,
+    /// Presets, by name.
+    pub providers: BTreeMap<String, Endpoint>,
+    /// Workers, by name.
+    pub workers: BTreeMap<String, Worker>,
+    /// Nearest layer first, then as written.
+    pub routes: Vec<Route>,
+    /// Every `private` node.
+    pub private: Vec<Private>,
+    /// The repository's nodes that need trust.
+    pub sensitive: Vec<Sensitive>,
+    /// Whether those are in force.
+    pub trusted: bool,
+    /// The errors in the files as saved, one line each. While there are any, nothing goes to a worker.
+    pub errors: Vec<String>,
+}
+
+impl Policy {
+    /// `file:line`
+    pub fn locate(&self, origin: Origin) -> String {
+        format!("{}:{}", self.files.get(origin.file).map_or("", String::as_str), origin.line)
+    }
+
+    /// The nodes that are not in force until `tokenpolicy trust`.
+    pub fn waiting(&self) -> &[Sensitive] {
+        if self.trusted { &[] } else { &self.sensitive }
+    }
+}

@@ -1,0 +1,244 @@
+//! The one table of the language's nodes. The validator, the suggestions, the schema and the
+//! reference page all read it.
+
+/// Where a node may stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// At the top of a file.
+    Top,
+    /// Among a rule's conditions.
+    Condition,
+    /// Among a rule's actions.
+    Action,
+    /// Inside a `route`.
+    Route,
+    /// Inside a `tier`.
+    Tier,
+    /// Inside a `test`.
+    Test,
+}
+
+/// What a value must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// A word that names something.
+    Name,
+    /// Any text.
+    Text,
+    /// A glob over paths.
+    Path,
+    /// A whole number, zero or more.
+    Count,
+    /// A number from 0 to 100.
+    Percent,
+    /// A whole number, or the name of a threshold.
+    Amount,
+    /// `#true` or `#false`.
+    Flag,
+    /// Text, a number or a flag.
+    Scalar,
+    /// One of these words.
+    OneOf(&'static [&'static str]),
+}
+
+/// An argument or property.
+#[derive(Clone, Copy, Debug)]
+pub struct Value {
+    /// A property's key, or what the reference calls an argument.
+    pub name: &'static str,
+    /// What it must be.
+    pub kind: Type,
+    /// Whether it may be left out.
+    pub required: bool,
+}
+
+const fn needs(name: &'static str, kind: Type) -> Value {
+    Value { name, kind, required: true }
+}
+
+const fn may(name: &'static str, kind: Type) -> Value {
+    Value { name, kind, required: false }
+}
+
+/// One node of the language.
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    /// Its name.
+    pub name: &'static str,
+    /// Where it may stand.
+    pub scopes: &'static [Scope],
+    /// What it does, for the reference.
+    pub summary: &'static str,
+    /// A use of it, shown when it is written wrongly.
+    pub example: &'static str,
+    /// Its arguments, in order.
+    pub args: &'static [Value],
+    /// Whether the last argument may repeat.
+    pub variadic: bool,
+    /// Its properties.
+    pub props: &'static [Value],
+    /// Whether it also takes `field=value` for any field.
+    pub fields: bool,
+    /// What may stand inside it.
+    pub inside: &'static [Scope],
+    /// Whether a block may hold only one of it.
+    pub once: bool,
+}
+
+impl Spec {
+    const fn new(scopes: &'static [Scope], name: &'static str, example: &'static str, summary: &'static str) -> Self {
+        Self { name, scopes, summary, example, args: &[], variadic: false, props: &[], fields: false, inside: &[], once: false }
+    }
+
+    const fn args(self, args: &'static [Value]) -> Self {
+        Self { args, ..self }
+    }
+
+    const fn many(self, args: &'static [Value]) -> Self {
+        Self { args, variadic: true, ..self }
+    }
+
+    const fn props(self, props: &'static [Value]) -> Self {
+        Self { props, ..self }
+    }
+
+    const fn fields(self) -> Self {
+        Self { fields: true, ..self }
+    }
+
+    const fn inside(self, inside: &'static [Scope]) -> Self {
+        Self { inside, ..self }
+    }
+
+    const fn once(self) -> Self {
+        Self { once: true, ..self }
+    }
+}
+
+/// The nodes that may stand in any of `scopes`.
+pub fn within(scopes: &[Scope]) -> impl Iterator<Item = &'static Spec> {
+    NODES.iter().filter(|spec| spec.scopes.iter().any(|scope| scopes.contains(scope)))
+}
+
+use Scope::{Action, Condition, Route, Test, Tier, Top};
+use Type::{Amount, Count, Flag, Name, OneOf, Path, Percent, Text};
+
+const NAMED: &[Value] = &[needs("name", Name)];
+const GLOBS: &[Value] = &[needs("glob", Path)];
+const BOUNDS: &[Value] = &[may("over", Amount), may("under", Amount)];
+const OUTCOMES: &[&str] = &["pass", "block", "redirect", "ask", "outline", "set", "warn"];
+
+/// Every node.
+#[rustfmt::skip]
+pub const NODES: &[Spec] = &[
+    Spec::new(&[Top, Tier], "threshold", "threshold large-file 350",
+        "Names a number. Inside a tier, it changes the number while that tier is active.")
+        .args(&[needs("name", Name), needs("number", Count)]),
+    Spec::new(&[Top], "rule", r#"rule no-logs { path "*.log"; block "Too long." }"#,
+        "Takes its actions on a request for which all its conditions hold.")
+        .args(NAMED).inside(&[Condition, Action]),
+    Spec::new(&[Top], "provider", r#"provider acme url="https://llm.example.com/v1" key-env=ACME_KEY"#,
+        "Names an OpenAI-compatible endpoint, and the environment variable that holds its key.")
+        .args(NAMED).props(&[needs("url", Text), may("key-env", Name)]),
+    Spec::new(&[Top], "worker", r#"worker onsite url="http://127.0.0.1:11434/v1" model="qwen2.5-coder:7b""#,
+        "A model that reads files for the agent. It needs a `provider` or a `url`.")
+        .args(NAMED).props(&[needs("model", Text), may("provider", Name), may("url", Text), may("key-env", Name)]),
+    Spec::new(&[Top], "route", r#"route onsite { path "src/billing/**" }"#,
+        "Sends the matching files, or all files, to a worker. The first route that matches wins.")
+        .args(&[needs("worker", Name)]).inside(&[Route]),
+    Spec::new(&[Top], "private", r#"private "customers/**""#,
+        "These paths go to no worker, in any letter case. With a `name`, a later layer can narrow it.")
+        .many(GLOBS).props(&[may("name", Name)]),
+    Spec::new(&[Top], "tier", r#"tier warm at=60 { directive "Keep answers short." }"#,
+        "Applies once usage reaches this percentage.")
+        .args(NAMED).props(&[needs("at", Percent)]).inside(&[Tier]),
+    Spec::new(&[Top], "disable", "disable large-read",
+        "Switches off the rule, tier, worker or `private` node of that name.")
+        .many(NAMED),
+    Spec::new(&[Top], "exempt", r#"exempt large-read { path "docs/**" }"#,
+        "Keeps a rule from acting where these conditions all hold. On a `private` node it takes only `path`.")
+        .args(NAMED).inside(&[Condition]),
+    Spec::new(&[Top], "test", r#"test "short files pass" { read "a.rs" lines=20; expect pass }"#,
+        "One request and what should become of it. `tokenpolicy check` runs it.")
+        .args(&[needs("description", Text)]).inside(&[Test]),
+
+    Spec::new(&[Condition], "tool", r#"tool read WebFetch "mcp__playwright__*""#,
+        "The request is of this kind (`read`, `search`, `edit`, `shell`, `web`, `agent`, `mcp`, `prompt`), or its tool's name matches.")
+        .many(&[needs("kind-or-name", Text)]),
+    Spec::new(&[Condition, Route], "path", r#"path "**/*.lock" "vendor/""#,
+        "The path matches.")
+        .many(GLOBS),
+    Spec::new(&[Condition], "command", r#"command "git push" "npm publish""#,
+        "A command in the shell line starts with these words, once wrappers are peeled off. A word may be a glob.")
+        .many(&[needs("words", Text)]),
+    Spec::new(&[Condition], "input", "input subagent_type=Explore",
+        "One of these fields of the tool's input matches its glob. `a.b` reaches inside an object.")
+        .fields(),
+    Spec::new(&[Condition], "whole", "whole",
+        "The read would return the whole file, or nine tenths of it.")
+        .once(),
+    Spec::new(&[Condition], "lines", "lines over=large-file",
+        "The read or prompt would put this many lines into context.")
+        .props(BOUNDS),
+    Spec::new(&[Condition], "bytes", "bytes over=100_000",
+        "The same, in bytes.")
+        .props(BOUNDS),
+    Spec::new(&[Condition], "tokens", "tokens over=5_000 under=50_000",
+        "The same, in tokens, estimated at 3.6 bytes each.")
+        .props(BOUNDS),
+    Spec::new(&[Condition], "tier", "tier hot",
+        "This tier, or a higher one, is active.")
+        .many(NAMED),
+    Spec::new(&[Condition], "unless", r#"unless { path "CLAUDE.md" }"#,
+        "The conditions inside do not all hold.")
+        .inside(&[Condition]),
+    Spec::new(&[Condition], "any", "any { lines over=350; bytes over=100_000 }",
+        "At least one of the conditions inside holds.")
+        .inside(&[Condition]),
+
+    Spec::new(&[Action], "block", r#"block "Generated file.""#,
+        "Refuses the call.")
+        .args(&[may("why", Text)]).once(),
+    Spec::new(&[Action], "redirect", "redirect bulk_read",
+        "Refuses the call and spells out its replacement. Where `bulk_read` cannot serve the file, acts as `outline`.")
+        .args(&[needs("tool", Name), may("why", Text)]).once(),
+    Spec::new(&[Action], "ask", r#"ask "This publishes a release.""#,
+        "The user decides. With nobody to ask, the call is refused.")
+        .args(&[may("why", Text)]).once(),
+    Spec::new(&[Action], "warn", r#"warn "Prefer a search.""#,
+        "Goes ahead with a note for the agent. On a prompt, the note is for the user.")
+        .args(&[needs("note", Text)]),
+    Spec::new(&[Action], "outline", "outline",
+        "Answers a whole read with the file's first lines and a map of it. Ranged reads pass, and so does asking again.")
+        .once(),
+    Spec::new(&[Action], "set", "set model=haiku",
+        "Changes fields of the tool's input. Fields that permissions are judged by, such as `command`, cannot be set.")
+        .fields(),
+
+    Spec::new(&[Tier], "directive", r#"directive "Code first.""#,
+        "Is sent to the agent with the next prompt after the tier becomes active.")
+        .args(&[needs("text", Text)]),
+
+    Spec::new(&[Test], "read", r#"read "src/server.rs" lines=900 offset=40 limit=20"#,
+        "The agent reads an imagined file of this size. `again=#true` says that it was outlined before.")
+        .args(&[needs("path", Text)])
+        .props(&[may("lines", Count), may("bytes", Count), may("offset", Count), may("limit", Count), may("again", Flag)]),
+    Spec::new(&[Test], "edit", r#"edit "Cargo.lock""#,
+        "The agent edits a file.")
+        .args(&[needs("path", Text)]),
+    Spec::new(&[Test], "shell", r#"shell "cat src/server.rs" lines=900"#,
+        "The agent runs a shell line. Every file it names has this size.")
+        .args(&[needs("line", Text)]).props(&[may("lines", Count), may("bytes", Count), may("again", Flag)]),
+    Spec::new(&[Test], "tool", "tool Agent subagent_type=Explore",
+        "The agent calls a tool, with its input as properties or as JSON.")
+        .args(&[needs("name", Text), may("json", Text)]).fields(),
+    Spec::new(&[Test], "prompt", r#"prompt "Fix the build.""#,
+        "The user sends a prompt.")
+        .args(&[needs("text", Text)]),
+    Spec::new(&[Test], "usage", "usage 85",
+        "Usage stands at this percentage. Without it there is no reading.")
+        .args(&[needs("percent", Percent)]).once(),
+    Spec::new(&[Test], "expect", "expect outline rule=large-read",
+        "What should happen. `worker` and `tier` check where the file would go and which tier is highest; either may be `none`.")
+        .args(&[needs("action", OneOf(OUTCOMES))]).props(&[may("rule", Name), may("worker", Name), may("tier", Name)]),
+];

@@ -1,0 +1,97 @@
+//! Finds and reads the files of all four layers.
+
+use std::borrow::Cow;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::model::Layer;
+use crate::system::dirs::{Dirs, Project, policy_files};
+use crate::system::files;
+
+const LARGEST_FILE: u64 = 1 << 20;
+const MOST_FILES: usize = 200;
+
+macro_rules! built_in {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../policies/", $name)))),*] };
+}
+
+const BUILT_IN: &[(&str, &str)] = built_in!("providers.kdl", "reads.kdl", "safety.kdl", "tiers.kdl");
+
+/// One policy file.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its layer.
+    pub layer: Layer,
+    /// What the user sees it called.
+    pub name: String,
+    /// Where it is. Empty for a built-in file.
+    pub path: PathBuf,
+    /// Its text, without a byte order mark.
+    pub text: Cow<'static, str>,
+    /// Why there is no text, if it could not be read.
+    pub unreadable: Option<String>,
+}
+
+impl Source {
+    /// Reads a file. A failure is kept, to be reported with the other mistakes.
+    pub fn read(layer: Layer, path: PathBuf, project: &Project) -> Self {
+        let text = files::read(&path, LARGEST_FILE)
+            .map_err(|error| error.to_string())
+            .and_then(|bytes| String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned()));
+        Self::new(layer, path, project, text)
+    }
+
+    fn new(layer: Layer, path: PathBuf, project: &Project, text: Result<String, String>) -> Self {
+        let name = path.strip_prefix(&project.root).unwrap_or(&path).to_string_lossy().into_owned();
+        let unreadable = text.as_ref().err().cloned();
+        let mut text = text.unwrap_or_default();
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Self { layer, name, path, text: text.into(), unreadable }
+    }
+
+    /// Whether it is a copy of a built-in file, which says nothing new.
+    pub fn is_built_in_copy(&self) -> bool {
+        self.layer != Layer::BuiltIn && BUILT_IN.iter().any(|(_, text)| *text == self.text)
+    }
+}
+
+/// The files that ship in the program.
+pub fn built_in() -> Vec<Source> {
+    let source = |&(name, text): &(&str, &'static str)| Source {
+        layer: Layer::BuiltIn,
+        name: format!("built-in/{name}"),
+        path: PathBuf::new(),
+        text: text.into(),
+        unreadable: None,
+    };
+    BUILT_IN.iter().map(source).collect()
+}
+
+/// The folders whose `policies/` make up the layers on disk, weakest first.
+pub fn folders<'a>(dirs: &'a Dirs, project: &'a Project) -> impl Iterator<Item = (Layer, &'a Path)> {
+    // Someone editing their own policies has that folder as their project.
+    let own = [&dirs.config, &dirs.managed].contains(&&project.root);
+    [(Layer::User, dirs.config.as_path()), (Layer::Repository, &project.root), (Layer::Managed, &dirs.managed)]
+        .into_iter()
+        .filter(move |(layer, _)| !own || *layer != Layer::Repository)
+}
+
+/// Every file of every layer, weakest first.
+pub fn gather(dirs: &Dirs, project: &Project) -> Vec<Source> {
+    let mut sources = built_in();
+    for (layer, folder) in folders(dirs, project) {
+        let problem = match policy_files(folder) {
+            Ok(paths) => {
+                let too_many = paths.len() > MOST_FILES;
+                sources.extend(paths.into_iter().take(MOST_FILES).map(|path| Source::read(layer, path, project)));
+                too_many.then(|| format!("it has more than {MOST_FILES} policy files"))
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            Err(error) => Some(error.to_string()),
+        };
+        sources.extend(problem.map(|problem| Source::new(layer, folder.join("policies"), project, Err(problem))));
+    }
+    sources
+}

@@ -1,0 +1,261 @@
+//! KDL text to a tree with spans.
+//!
+//! The kdl crate stops at few mistakes, overflows the stack on deep nesting or long comments, and
+//! takes exponential time on nested slashdashes. So the blocks and comments are found here, and the
+//! crate reads one node's name and values at a time.
+
+mod slips;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::iter::Peekable;
+
+use kdl::{KdlNode, KdlValue};
+
+use self::tokens::{Kind, Token, Tokens};
+use super::diagnostic::{Diagnostics, Span};
+
+const DEEPEST: usize = 16;
+const LONGEST_NODE: usize = 64 * 1024;
+const MOST_ERRORS: usize = 200;
+
+/// A node as written.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub name: String,
+    /// The name alone.
+    pub name_span: Span,
+    /// The name and the values, without the block.
+    pub span: Span,
+    pub entries: Vec<Entry>,
+    pub children: Vec<Node>,
+    /// Its values could not be read, and that has been reported.
+    pub garbled: bool,
+}
+
+/// An argument, or a property when it has a key.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Option<String>,
+    pub value: KdlValue,
+    pub span: Span,
+    pub quoted: bool,
+}
+
+impl Entry {
+    pub fn text(&self) -> &str {
+        self.value.as_string().unwrap_or_default()
+    }
+
+    pub fn count(&self) -> Option<u64> {
+        self.value.as_integer()?.try_into().ok()
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        self.value.as_float().or(self.value.as_integer().map(|whole| whole as f64))
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        match &self.value {
+            KdlValue::String(text) => text.as_str().into(),
+            KdlValue::Integer(whole) => serde_json::Number::from_i128(*whole).into(),
+            KdlValue::Float(number) => (*number).into(),
+            KdlValue::Bool(flag) => (*flag).into(),
+            KdlValue::Null => serde_json::Value::Null,
+        }
+    }
+}
+
+impl Node {
+    pub fn args(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.key.is_none())
+    }
+
+    pub fn props(&self) -> impl Iterator<Item = (&str, &Entry)> + Clone {
+        self.entries.iter().filter_map(|entry| Some((entry.key.as_deref()?, entry)))
+    }
+
+    pub fn prop(&self, key: &str) -> Option<&Entry> {
+        self.props().find(|(name, _)| *name == key).map(|(_, entry)| entry)
+    }
+
+    pub fn text_prop(&self, key: &str) -> Option<String> {
+        self.prop(key).map(|entry| entry.text().to_owned())
+    }
+
+    /// The text of an argument, or nothing when there is none.
+    pub fn text(&self, index: usize) -> &str {
+        self.args().nth(index).map_or("", Entry::text)
+    }
+
+    pub fn named<'n>(&'n self, name: &'n str) -> impl Iterator<Item = &'n Node> {
+        self.children.iter().filter(move |child| child.name == name)
+    }
+
+    /// The node on one line, the same however it was spaced, quoted or commented.
+    pub fn canonical(&self) -> String {
+        let mut words = vec![self.name.clone()];
+        words.extend(self.entries.iter().map(|entry| match &entry.key {
+            Some(key) => format!("{}={}", KdlValue::from(key.as_str()), entry.value),
+            None => entry.value.to_string(),
+        }));
+        if !self.children.is_empty() {
+            let children: Vec<String> = self.children.iter().map(Self::canonical).collect();
+            words.push(format!("{{ {} }}", children.join("; ")));
+        }
+        words.join(" ")
+    }
+}
+
+/// Reads as much of `text` as can be read, reporting the rest.
+pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Vec<Node> {
+    let errors_before = diagnostics.errors;
+    Parser { text, tokens: Tokens::new(text).peekable(), diagnostics, errors_before, given_up: false }.block(None, 0)
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    tokens: Peekable<Tokens<'a>>,
+    diagnostics: &'a mut Diagnostics,
+    errors_before: usize,
+    given_up: bool,
+}
+
+impl Parser<'_> {
+    /// The nodes up to the `}` that closes `opening`, or to the end of the file.
+    fn block(&mut self, opening: Option<&Span>, depth: usize) -> Vec<Node> {
+        let mut nodes: Vec<Node> = Vec::new();
+        if let Some(opening) = opening.filter(|_| depth > DEEPEST) {
+            let message = format!("blocks are nested more than {DEEPEST} deep");
+            self.diagnostics.error("limit", opening, message, "close the blocks above, or flatten them");
+            self.given_up = true;
+        }
+        while !self.given_up {
+            self.given_up = self.diagnostics.errors - self.errors_before > MOST_ERRORS;
+            let Some(token) = self.tokens.next() else {
+                if let Some(opening) = opening {
+                    self.diagnostics.error("syntax", opening, "this block is never closed", "add a `}` at its end");
+                }
+                break;
+            };
+            match token.kind {
+                Kind::End => {}
+                Kind::Close if opening.is_some() => break,
+                Kind::Close => self.diagnostics.error("syntax", &token.span, "this `}` closes nothing", "remove it"),
+                Kind::Open => {
+                    let help = "put the `{` on the same line as its node";
+                    self.diagnostics.error("syntax", &token.span, "this block belongs to no node", help);
+                    let children = self.block(Some(&token.span), depth + 1);
+                    if let Some(last) = nodes.last_mut() {
+                        last.children.extend(children);
+                    }
+                }
+                Kind::Slashdash => {
+                    if let Some(first) = self.after_slashdash(&token) {
+                        self.node(first, depth);
+                    }
+                }
+                _ => nodes.push(self.node(token, depth)),
+            }
+        }
+        nodes
+    }
+
+    fn after_slashdash(&mut self, slashdash: &Token) -> Option<Token> {
+        while self.tokens.next_if(|token| token.kind == Kind::End).is_some() {}
+        let next = self.tokens.next_if(|token| !matches!(token.kind, Kind::Close | Kind::Slashdash));
+        if next.is_none() {
+            self.diagnostics.error("syntax", &slashdash.span, "this `/-` has nothing to switch off", "remove it");
+        }
+        next
+    }
+
+    fn node(&mut self, first: Token, depth: usize) -> Node {
+        let mut head = vec![first];
+        let mut children = None;
+        let mut trailing = false;
+        while !self.given_up
+            && let Some(token) = self.tokens.next_if(|token| !matches!(token.kind, Kind::End | Kind::Close))
+        {
+            match token.kind {
+                Kind::Slashdash => match self.after_slashdash(&token) {
+                    Some(Token { kind: Kind::Open, span }) => _ = self.block(Some(&span), depth + 1),
+                    Some(next) => head.extend([token, next]),
+                    None => {}
+                },
+                Kind::Open if children.is_none() => children = Some(self.block(Some(&token.span), depth + 1)),
+                _ if children.is_some() => {
+                    if !std::mem::replace(&mut trailing, true) {
+                        let help = "start the next node on a new line, or put a `;` before it";
+                        self.diagnostics.error("syntax", &token.span, "nothing may follow a block", help);
+                    }
+                    if token.kind == Kind::Open {
+                        self.block(Some(&token.span), depth + 1);
+                    }
+                }
+                _ => head.push(token),
+            }
+        }
+        Node { children: children.unwrap_or_default(), ..self.head(&head) }
+    }
+
+    /// A node's name and values.
+    fn head(&mut self, tokens: &[Token]) -> Node {
+        let spelling = |index: usize| tokens.get(index).and_then(|token| self.text.get(token.span.clone()));
+        let name_span = tokens.first().map(|token| token.span.clone()).unwrap_or_default();
+        let span = name_span.start..tokens.last().map_or(0, |token| token.span.end);
+        // Keeping the name of a garbled node spares its users an "unknown name" each.
+        let declared = spelling(1).map(|name| Entry {
+            key: None,
+            value: name.trim_matches('"').into(),
+            span: span.clone(),
+            quoted: true,
+        });
+        let garbled = Node {
+            name: spelling(0).unwrap_or_default().to_owned(),
+            name_span,
+            span: span.clone(),
+            entries: declared.into_iter().collect(),
+            garbled: true,
+            ..Node::default()
+        };
+        if span.len() > LONGEST_NODE {
+            let message = format!("this node is longer than {LONGEST_NODE} bytes");
+            self.diagnostics.error("limit", &garbled.name_span, message, "split it into several nodes");
+            return garbled;
+        }
+        if slips::report(self.text, tokens, self.diagnostics) {
+            return garbled;
+        }
+        // Spaces stand in for comments and line continuations, so that offsets carry over.
+        let mut plain = String::with_capacity(span.len());
+        for token in tokens {
+            plain.extend(std::iter::repeat_n(' ', token.span.start - span.start - plain.len()));
+            plain.push_str(self.text.get(token.span.clone()).unwrap_or_default());
+        }
+        let placed = |inner: miette::SourceSpan| {
+            let start = self.text.floor_char_boundary((span.start + inner.offset()).min(span.end));
+            start..self.text.floor_char_boundary((start + inner.len()).min(span.end))
+        };
+        match KdlNode::parse(&plain) {
+            Ok(node) => {
+                let entries = node.entries().iter().map(|entry| Entry {
+                    key: entry.name().map(|key| key.value().to_owned()),
+                    value: entry.value().clone(),
+                    span: placed(entry.span()),
+                    quoted: entry.format().is_some_and(|format| format.value_repr.contains('"')),
+                });
+                Node { name: node.name().value().to_owned(), entries: entries.collect(), garbled: false, ..garbled }
+            }
+            Err(error) => {
+                let first = error.diagnostics.into_iter().next();
+                let at = first.as_ref().map(|first| placed(first.span)).filter(|at| !at.is_empty());
+                let reason = first.and_then(|first| first.message).unwrap_or_default();
+                let help = "a node is a name, then values and `key=value` pairs apart by spaces; quote any text";
+                self.diagnostics.error("syntax", &at.unwrap_or(span), format!("this is not KDL: {reason}"), help);
+                garbled
+            }
+        }
+    }
+}

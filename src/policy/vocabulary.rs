@@ -1,0 +1,78 @@
+//! The kinds of request, and what is known about tools by name.
+
+use serde::{Deserialize, Serialize};
+
+/// What a request does, whichever tool does it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Reads a file.
+    Read,
+    /// Searches files, or lists them.
+    Search,
+    /// Changes a file.
+    Edit,
+    /// Runs a command.
+    Shell,
+    /// Fetches from the web.
+    Web,
+    /// Starts a subagent.
+    Agent,
+    /// Calls an MCP server's tool.
+    Mcp,
+    /// The user's own prompt.
+    Prompt,
+}
+
+/// Every kind, by the word that policies use.
+pub const KINDS: &[(&str, Kind)] = &[
+    ("read", Kind::Read),
+    ("search", Kind::Search),
+    ("edit", Kind::Edit),
+    ("shell", Kind::Shell),
+    ("web", Kind::Web),
+    ("agent", Kind::Agent),
+    ("mcp", Kind::Mcp),
+    ("prompt", Kind::Prompt),
+];
+
+/// Our tool that has a worker read files.
+pub const BULK_READ: &str = "bulk_read";
+
+/// The client's tools and ours, with the kind of those that have one.
+pub const TOOLS: &[(&str, Option<Kind>)] = &[
+    ("Read", Some(Kind::Read)),
+    ("Grep", Some(Kind::Search)),
+    ("Glob", Some(Kind::Search)),
+    ("Edit", Some(Kind::Edit)),
+    ("MultiEdit", Some(Kind::Edit)),
+    ("Write", Some(Kind::Edit)),
+    ("NotebookEdit", Some(Kind::Edit)),
+    ("Bash", Some(Kind::Shell)),
+    ("Monitor", Some(Kind::Shell)),
+    ("WebFetch", Some(Kind::Web)),
+    ("WebSearch", Some(Kind::Web)),
+    ("Agent", Some(Kind::Agent)),
+    ("Task", Some(Kind::Agent)),
+    ("AskUserQuestion", None),
+    ("ListAgents", None),
+    ("ReportFindings", None),
+    ("ScheduleWakeup", None),
+    ("SendMessage", None),
+    ("Skill", None),
+    ("TaskStop", None),
+    ("TodoWrite", None),
+    ("ToolSearch", None),
+    ("Workflow", None),
+    (BULK_READ, Some(Kind::Read)),
+    ("status", Some(Kind::Mcp)),
+];
+
+/// Input fields that the client's permissions are judged by. Setting one could widen a permission.
+pub const PERMISSION_FIELDS: &[&str] =
+    &["command", "cwd", "dangerouslyDisableSandbox", "file_path", "mode", "notebook_path", "path", "paths", "url"];
+
+/// The kind of the tool with this name, when it has one.
+pub fn kind_of(tool: &str) -> Option<Kind> {
+    let known = TOOLS.iter().find(|(name, _)| name.eq_ignore_ascii_case(tool));
+    known.and_then(|&(_, kind)| kind).or(tool.starts_with("mcp__").then_some(Kind::Mcp))
+}
