@@ -1,0 +1,173 @@
+//! What a syntax node says in the original text: its lines, its name and its signature.
+
+use tree_sitter::Node;
+
+use super::entry::{HINT_CHARS, Kind, SIGNATURE_CHARS, one_line};
+use super::language::Language;
+use super::lines::Lines;
+use super::shapes::{Shape, shape};
+use super::skim::Skim;
+
+/// A text, and the skim of it that was parsed.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub(super) language: Language,
+    pub(super) lines: &'a Lines<'a>,
+    pub(super) skim: &'a Skim,
+}
+
+impl<'a> Source<'a> {
+    /// The declaration of `node` up to its `body`, with the keywords that `outer` adds.
+    pub(super) fn signature(
+        &self,
+        outer: Node,
+        node: Node,
+        body: Option<Node>,
+        kind: Kind,
+    ) -> String {
+        let mut cursor = outer.walk();
+        let mut tokens = outer.children(&mut cursor);
+        let opening = tokens.find(|&part| !part.is_extra() && self.shape(part) != Shape::Prefix);
+        let start = self.start(opening.unwrap_or(outer));
+        let header = match body {
+            Some(body) if kind == Kind::Definition => {
+                let end = self.start(body).max(start);
+                self.lines.slice(start, end)
+            }
+            _ if kind == Kind::Definition && !self.is_table(node) => {
+                self.lines.slice(start, self.end(node))
+            }
+            _ => self.lines.slice(start, self.end(node)).lines().next().unwrap_or_default(),
+        };
+        // Python's body starts after any comments that follow the colon.
+        let header = match self.language {
+            Language::Python if kind == Kind::Definition => {
+                let colon = node.children(&mut node.walk()).find(|part| part.kind() == ":");
+                colon.map_or(header, |colon| self.lines.slice(start, self.start(colon)))
+            }
+            _ => header,
+        };
+        let limit = if kind == Kind::Definition { SIGNATURE_CHARS } else { HINT_CHARS };
+        let mut header = header.trim_end().trim_end_matches([';', ',']);
+        if kind == Kind::Definition {
+            header = header.trim_end_matches('{');
+        }
+        one_line(header, limit)
+    }
+
+    /// Whether `node` is a macro or Go type, whose braces the grammar does not call a body.
+    fn is_table(&self, node: Node) -> bool {
+        node.kind().starts_with("macro_") || self.language == Language::Go
+    }
+
+    /// What `node` defines, or the title of a test.
+    pub(super) fn name(&self, node: Node) -> Option<String> {
+        let field = |name| node.child_by_field_name(name).map(|child| self.text(child));
+        let name = match node.kind() {
+            "impl_item" => match field("trait") {
+                Some(name) => format!("impl {name} for {}", field("type")?),
+                None => format!("impl {}", field("type")?),
+            },
+            "method_declaration" => {
+                let receiver = field("receiver")?.split(['[', ')']).next()?.trim_end();
+                format!("{}.{}", receiver.rsplit([' ', '*', '(']).next()?, field("name")?)
+            }
+            "call_expression" => {
+                let title = node.child_by_field_name("arguments")?.named_child(0)?;
+                let is_title = self.language.is_ecmascript() && title.kind().ends_with("string");
+                return is_title.then(|| one_line(self.text(title), SIGNATURE_CHARS));
+            }
+            "assignment" | "const_spec" | "var_spec" => self.targets(node).join(", "),
+            "shorthand_property_identifier" => self.text(node).to_owned(),
+            "for_statement" | "for_in_statement" => return None,
+            _ => ["name", "left", "key", "property"].into_iter().find_map(field)?.to_owned(),
+        };
+        Some(one_line(&name, 2 * SIGNATURE_CHARS))
+    }
+
+    /// Every name in Python's `a = b = 1` or Go's `var a, b int`.
+    fn targets(&self, node: Node) -> Vec<&'a str> {
+        let chain = std::iter::successors(Some(node), |link| {
+            link.child_by_field_name("right").filter(|right| right.kind() == "assignment")
+        });
+        let mut targets: Vec<_> = chain.filter_map(|n| n.child_by_field_name("left")).collect();
+        targets
+            .extend(node.children_by_field_name("name", &mut node.walk()).filter(Node::is_named));
+        targets.into_iter().map(|target| self.text(target)).collect()
+    }
+
+    /// Whether `node` is a CommonJS import.
+    pub(super) fn is_require(&self, node: Node) -> bool {
+        node.kind() == "variable_declarator"
+            && node
+                .child_by_field_name("value")
+                .is_some_and(|v| self.text(v).starts_with("require("))
+    }
+
+    /// The first line of the comments directly above line `first`, or `first` without any.
+    /// Line `taken` and those before it are never claimed.
+    pub(super) fn comment_start(&self, mut first: usize, taken: usize) -> usize {
+        let marker = if self.language == Language::Python { "#" } else { "//" };
+        let mut in_block = false;
+        // Some styles leave a blank line under a `/** … */` comment.
+        let is_spaced = self.lines.line(first - 1).is_empty()
+            && self.lines.line(first.saturating_sub(2)).ends_with("*/");
+        for number in (taken + 1..first - usize::from(is_spaced)).rev() {
+            let line = self.lines.line(number).trim_start();
+            let is_comment = line.starts_with(marker);
+            in_block |= !is_comment && line.ends_with("*/");
+            if in_block {
+                in_block = !line.contains("/*");
+            } else if !is_comment || line.starts_with("//!") || line.starts_with("#!") {
+                break;
+            }
+            first = number;
+        }
+        first
+    }
+
+    pub(super) fn shape(&self, node: Node) -> Shape {
+        shape(self.language, node.kind())
+    }
+
+    fn start(&self, node: Node) -> usize {
+        self.skim.original(node.start_byte())
+    }
+
+    /// Where its last token ends. Grammars attach trailing comments to a node unpredictably.
+    fn end(&self, node: Node) -> usize {
+        let mut cursor = node.walk();
+        let mut end = node.end_byte();
+        while cursor.goto_last_child() {
+            if is_comment(cursor.node()) && cursor.goto_parent() {
+                let parent = cursor.node();
+                let last = parent.children(&mut cursor).filter(|&child| !is_comment(child)).last();
+                let Some(last) = last else { break };
+                cursor.reset(last);
+            }
+            end = cursor.node().end_byte();
+        }
+        self.skim.original(end)
+    }
+
+    pub(super) fn text(&self, node: Node) -> &'a str {
+        self.lines.slice(self.start(node), self.end(node))
+    }
+
+    pub(super) fn first_line(&self, node: Node) -> usize {
+        self.lines.number_at(self.start(node))
+    }
+
+    pub(super) fn last_line(&self, node: Node) -> usize {
+        self.lines.number_at(self.end(node).saturating_sub(1).max(self.start(node)))
+    }
+}
+
+fn is_comment(node: Node) -> bool {
+    node.is_extra() && !node.is_error()
+}
+
+/// The named children of `node`, less comments.
+pub(super) fn code_children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).filter(|&child| !is_comment(child)).collect()
+}
