@@ -3,11 +3,18 @@
 //! Imports point one way: surfaces, then `tools`, then capabilities and `engine`, then `policy`
 //! and `store`, then `system`.
 
+pub mod budget;
 pub mod cli;
+pub mod client;
 pub mod code;
 pub mod engine;
+pub mod hook;
+pub mod mcp;
 pub mod policy;
 pub mod setup;
+pub mod store;
 pub mod system;
 #[cfg(test)]
 mod testing;
+pub mod tools;
+pub mod worker;

@@ -1,8 +1,140 @@
-//! The command line.
+//! The command line: its arguments, and the one place where a result becomes an exit code.
 
+mod check;
+mod doctor;
+mod explain;
+mod setup;
+mod tools;
+mod trust;
+
+use std::io::{self, Write};
 use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::policy::reference;
+use crate::tools::{Failure, Gate, Surface};
+use crate::{hook, mcp};
+
+/// `EX_NOPERM`: the policy refused.
+const REFUSED: u8 = 77;
+
+/// One policy that cuts what a coding agent's work costs.
+#[derive(Parser)]
+#[command(name = "tokenpolicy", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Connect to an agent, and write a starter policy
+    Init(setup::InitArgs),
+    /// Undo `init`
+    Uninstall(setup::UninstallArgs),
+    /// Check each link between the agent and the policy
+    Doctor(doctor::DoctorArgs),
+    /// Let this repository's policy send files to workers and change tool calls
+    Trust(trust::TrustArgs),
+    /// Find mistakes in the policy, and run its tests
+    Check(check::CheckArgs),
+    /// Show what the policy would decide, and why
+    Explain(explain::ExplainArgs),
+    /// Print every node of the policy language
+    Reference {
+        /// Print it as a KDL Schema document
+        #[arg(long)]
+        schema: bool,
+    },
+    /// Print a file, or its outline if it is long
+    Read(tools::ReadArgs),
+    /// Have a worker read files and answer a question
+    Ask(tools::AskArgs),
+    /// Call any of the MCP server's tools
+    Call(tools::CallArgs),
+    /// Answer an agent's hook event, given as JSON on standard input
+    Hook {
+        /// The agent that calls
+        #[arg(long, default_value = "claude", value_parser = ["claude"])]
+        agent: String,
+    },
+    /// Record usage from the agent's status line input, and print a status line
+    Statusline,
+    /// Serve the tools over MCP on standard input and output
+    Serve {
+        /// Which tools are listed
+        #[arg(long, default_value = "default", value_parser = ["default", "full"])]
+        profile: String,
+    },
+}
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
-    ExitCode::SUCCESS
+    // Building the parser would cost more than the hook's own work, and a usage error exits 2,
+    // which the client takes as a refusal.
+    let mut words = std::env::args_os().skip(1);
+    if words.next().is_some_and(|word| word == "hook") && words.all(|word| word != "--help" && word != "-h") {
+        hook::run();
+        return ExitCode::SUCCESS;
+    }
+    run(Arguments::parse().command).unwrap_or_else(|error| {
+        let causes = match error.downcast_ref() {
+            Some(Failure::Refused(refusal)) => {
+                writeln!(io::stderr(), "{refusal}").ok();
+                return ExitCode::from(REFUSED);
+            }
+            Some(Failure::Failed(inner)) => inner,
+            None => &error,
+        };
+        if causes.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        writeln!(io::stderr(), "tokenpolicy: {causes:#}").ok();
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Init(args) => return setup::init(args),
+        Command::Uninstall(args) => return setup::uninstall(args),
+        Command::Doctor(args) => return doctor::run(&args),
+        Command::Trust(args) => return trust::run(&args),
+        Command::Check(args) => return check::run(&args),
+        Command::Explain(args) => explain::run(args)?,
+        Command::Reference { schema } => print(&if schema { reference::schema() } else { reference::page() })?,
+        Command::Read(args) => tools::read(args)?,
+        Command::Ask(args) => tools::ask(args)?,
+        Command::Call(args) => tools::call(&args)?,
+        Command::Hook { .. } => hook::run(),
+        Command::Statusline => hook::status_line::run()?,
+        Command::Serve { .. } => {
+            tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(tracing::Level::WARN).init();
+            block_on(mcp::serve(std::env::current_dir()?))??;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints `text` as whole lines.
+fn print(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text))
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let output = runtime.block_on(future);
+    // A thread may still be waiting on standard input.
+    runtime.shutdown_background();
+    Ok(output)
+}
+
+/// The gate for this run. A person may be watching, so they are told if the policy is broken.
+fn open_gate() -> io::Result<Gate> {
+    let gate = Gate::open(Surface::Cli, std::env::current_dir()?);
+    if let Some(error) = gate.policy.errors.first() {
+        writeln!(io::stderr(), "tokenpolicy: {error}. The last good policy is in force; see `tokenpolicy check`.")?;
+    }
+    Ok(gate)
 }

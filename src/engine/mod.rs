@@ -1,4 +1,16 @@
 //! Requests, facts and the one function that turns them into a decision. No I/O happens here.
 
+pub mod conditions;
+pub mod decision;
+mod evaluate;
+pub mod facts;
+pub mod imagined;
+pub mod request;
+pub mod routing;
 pub mod shell;
 pub mod span;
+
+pub use decision::Decision;
+pub use evaluate::{can_delegate, evaluate};
+pub use facts::Facts;
+pub use request::Request;

@@ -51,3 +51,86 @@ impl Cut {
         start..place(self.to).max(start)
     }
 }
+
+/// An amount of text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    /// Lines. A last line without a newline counts.
+    pub lines: u64,
+    /// Bytes.
+    pub bytes: u64,
+}
+
+impl Size {
+    /// The size of `text`.
+    pub fn of(text: &[u8]) -> Self {
+        let unfinished = text.last().is_some_and(|&last| last != b'\n');
+        Self { lines: memchr::memchr_iter(b'\n', text).count() as u64 + u64::from(unfinished), bytes: text.len() as u64 }
+    }
+
+    /// Estimated tokens, at the 3.6 bytes each that real conversations average.
+    pub fn tokens(self) -> u64 {
+        self.bytes.saturating_mul(10).div_ceil(36)
+    }
+
+    /// What `cuts` would keep, if all lines were equally long.
+    pub fn estimate(self, cuts: &[Cut]) -> Self {
+        let share = |of: u64, part: u64, all: u64| {
+            u64::try_from((u128::from(of) * u128::from(part)).div_ceil(u128::from(all.max(1)))).unwrap_or(of)
+        };
+        cuts.iter().fold(self, |size, cut| {
+            let kept = |all| cut.narrow(0..all).end - cut.narrow(0..all).start;
+            match cut.unit {
+                Unit::Lines => Self { lines: kept(size.lines), bytes: share(size.bytes, kept(size.lines), size.lines) },
+                Unit::Bytes => Self { bytes: kept(size.bytes), lines: share(size.lines, kept(size.bytes), size.bytes) },
+            }
+        })
+    }
+}
+
+/// How much of a file a read returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// What the read returns.
+    pub shown: Size,
+    /// The file.
+    pub total: Size,
+    /// Whether the read counts in lines, so that its share of them means something.
+    pub by_lines: bool,
+}
+
+impl Extent {
+    /// The extent of `cuts` over a file of which only the size is known.
+    pub fn estimate(total: Size, cuts: &[Cut]) -> Self {
+        Self { shown: total.estimate(cuts), total, by_lines: cuts.iter().all(|cut| cut.unit == Unit::Lines) }
+    }
+
+    /// The extent of `cuts` over `text`.
+    pub fn measure(text: &[u8], cuts: &[Cut]) -> Self {
+        let whole = Self::estimate(Size::of(text), cuts);
+        if cuts.is_empty() { whole } else { Self { shown: Size::of(select(text, cuts)), ..whole } }
+    }
+
+    /// Whether the read returns nine tenths of the file or more.
+    pub fn is_whole(&self) -> bool {
+        let most = |part: u64, all: u64| u128::from(part) * 10 >= u128::from(all) * 9;
+        most(self.shown.bytes, self.total.bytes) || (self.by_lines && most(self.shown.lines, self.total.lines))
+    }
+}
+
+/// The part of `text` that `cuts` keep.
+pub fn select<'t>(text: &'t [u8], cuts: &[Cut]) -> &'t [u8] {
+    cuts.iter().fold(text, |text, cut| {
+        let index = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
+        let after_lines = |count: u64| match index(count).checked_sub(1) {
+            None => 0,
+            Some(last) => memchr::memchr_iter(b'\n', text).nth(last).map_or(text.len(), |newline| newline + 1),
+        };
+        let (all, offset): (u64, &dyn Fn(u64) -> usize) = match cut.unit {
+            Unit::Lines => (Size::of(text).lines, &after_lines),
+            Unit::Bytes => (text.len() as u64, &index),
+        };
+        let kept = cut.narrow(0..all);
+        text.get(offset(kept.start)..offset(kept.end)).unwrap_or_default()
+    })
+}

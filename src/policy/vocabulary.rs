@@ -35,6 +35,9 @@ pub const KINDS: &[(&str, Kind)] = &[
     ("prompt", Kind::Prompt),
 ];
 
+/// What the client puts before the names of our tools.
+pub const OUR_PREFIX: &str = "mcp__tokenpolicy__";
+
 /// Our tool that has a worker read files.
 pub const BULK_READ: &str = "bulk_read";
 

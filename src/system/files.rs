@@ -44,12 +44,6 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Appends to one of our own files in a single write, so that parallel writers never interleave.
-pub fn append_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    create_parent(path)?;
-    platform::open_options().append(true).create(true).open(path)?.write_all(bytes)
-}
-
 fn create_parent(path: &Path) -> io::Result<&Path> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     platform::private_dirs().create(folder)?;
@@ -103,4 +97,12 @@ pub fn name_for(parts: &[&[u8]]) -> String {
         hasher.update(&part.len().to_le_bytes()).update(part);
     }
     hasher.finalize().to_hex().chars().take(32).collect()
+}
+
+/// How many bytes [`is_text`] looks at.
+pub const SNIFFED: u64 = 8_000;
+
+/// Whether a file that starts with these bytes is text, by git's test: it has no NUL early on.
+pub fn is_text(start: &[u8]) -> bool {
+    memchr::memchr(0, start.get(..SNIFFED as usize).unwrap_or(start)).is_none()
 }

@@ -1,7 +1,10 @@
 //! The machine: where our files live, safe ways to read and write files, and whatever differs
 //! between platforms.
 
+pub mod clock;
 pub mod dirs;
 pub mod files;
+pub mod json;
 pub mod platform;
 pub mod secrets;
+pub mod wildcards;

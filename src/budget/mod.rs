@@ -1,0 +1,3 @@
+//! How much of the plan is spent.
+
+pub mod usage;

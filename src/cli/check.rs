@@ -1,0 +1,159 @@
+//! `tokenpolicy check`: every mistake in the policy, and the results of its own tests.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::{print, trust};
+use crate::policy::Policy;
+use crate::policy::compile::compile;
+use crate::policy::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::policy::model::Layer;
+use crate::policy::sources::{self, Source};
+use crate::policy::{self, load};
+use crate::system::dirs::{Dirs, Project, policy_files};
+use crate::system::files;
+use crate::tools::cases;
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Files or folders to check [default: the user's, the repository's and the managed policies]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+struct Outcome {
+    sources: Vec<Source>,
+    checked: usize,
+    diagnostics: Vec<Diagnostic>,
+    tests_passed: usize,
+    tests_failed: usize,
+    /// What is in force, when the files checked are this project's.
+    live: Option<Policy>,
+}
+
+pub fn run(args: &CheckArgs) -> anyhow::Result<ExitCode> {
+    let cwd = std::env::current_dir()?;
+    let (dirs, project) = (Dirs::from_env(), Project::find(&cwd));
+    let named: Vec<PathBuf> = args.files.iter().flat_map(|file| policies_at(files::normalize(&cwd.join(file)))).collect();
+    let outcome = check(&dirs, &project, &named);
+    let sound = outcome.count(Severity::Error) == 0;
+    if args.format == Format::Json {
+        print(&serde_json::to_string_pretty(&outcome.json())?)?;
+    } else {
+        for (diagnostic, source) in outcome.located() {
+            writeln!(io::stderr(), "{:?}", diagnostic.report(source))?;
+        }
+        print(&outcome.summary())?;
+        if let Some(policy) = outcome.live.as_ref().filter(|policy| !policy.waiting().is_empty()) {
+            print(&trust::waiting(policy))?;
+            if !(sound && io::stdout().is_terminal() && trust::offer(&dirs, &project, policy)? == Some(true)) {
+                print("Run `tokenpolicy trust` to put them in force.")?;
+            }
+        }
+    }
+    Ok(if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A folder stands for its policies, whether it is a project or its `policies` folder.
+fn policies_at(path: PathBuf) -> Vec<PathBuf> {
+    let project = if path.ends_with("policies") { path.parent().unwrap_or(&path) } else { &path };
+    policy_files(project).ok().filter(|files| !files.is_empty()).unwrap_or(vec![path])
+}
+
+fn check(dirs: &Dirs, project: &Project, named: &[PathBuf]) -> Outcome {
+    let mut sources = sources::gather(dirs, project);
+    let same = |a: &Path, b: &Path| !a.as_os_str().is_empty() && files::resolve(a) == files::resolve(b);
+    let strangers: Vec<&PathBuf> = named.iter().filter(|path| !sources.iter().any(|known| same(&known.path, path))).collect();
+    let is_named = |source: &Source| named.iter().any(|path| same(&source.path, path));
+    // Files from elsewhere are checked as the policy of a repository of their own.
+    if !strangers.is_empty() {
+        sources.retain(|source| source.layer != Layer::Repository || is_named(source));
+        sources.extend(strangers.iter().map(|&path| Source::read(Layer::Repository, path.clone(), project)));
+        sources.sort_by_key(|source| source.layer);
+    }
+    let is_chosen = |source: &Source| source.layer != Layer::BuiltIn && (named.is_empty() || is_named(source));
+    let chosen: Vec<&Source> = sources.iter().filter(|source| is_chosen(source)).collect();
+    let wanted: Vec<bool> = (sources.iter())
+        .map(|source| is_chosen(source) || chosen.iter().any(|copy| copy.is_built_in_copy() && copy.text == source.text))
+        .collect();
+    let is_wanted = |file: usize| wanted.get(file) == Some(&true);
+
+    let compiled = compile(&sources);
+    let mut failures = Diagnostics::default();
+    let mut policies = BTreeMap::new();
+    let (mut tests_passed, mut tests_failed) = (0, 0);
+    for case in compiled.cases().filter(|case| is_wanted(case.origin.file)) {
+        let policy = policies.entry(case.origin.layer).or_insert_with(|| compiled.policy_for_tests(case.origin.layer));
+        let failures_before = failures.errors;
+        cases::run(case, policy, &mut failures);
+        *(if failures.errors == failures_before { &mut tests_passed } else { &mut tests_failed }) += 1;
+    }
+    let live = strangers.is_empty().then(|| {
+        // Loading records each sound file as the last good one.
+        load::load(dirs, project);
+        compiled.policy(policy::trust::approved(dirs, project).as_deref())
+    });
+    let mut diagnostics = compiled.diagnostics;
+    diagnostics.retain(|diagnostic| is_wanted(diagnostic.file));
+    diagnostics.extend(failures.found);
+    Outcome { checked: chosen.len(), sources, diagnostics, tests_passed, tests_failed, live }
+}
+
+impl Outcome {
+    fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
+    fn located(&self) -> impl Iterator<Item = (&Diagnostic, &Source)> {
+        self.diagnostics.iter().filter_map(|diagnostic| Some((diagnostic, self.sources.get(diagnostic.file)?)))
+    }
+
+    fn summary(&self) -> String {
+        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        if self.checked == 0 {
+            return "No policy files here, so the defaults apply. `tokenpolicy init` writes a starter.".to_owned();
+        }
+        format!(
+            "Checked {}: {}, {}; {} of {} passed.",
+            counted(self.checked, "file"),
+            counted(self.count(Severity::Error), "error"),
+            counted(self.count(Severity::Warning), "warning"),
+            self.tests_passed,
+            counted(self.tests_passed + self.tests_failed, "test"),
+        )
+    }
+
+    fn json(&self) -> Value {
+        let diagnostics = self.located().map(|(diagnostic, source)| {
+            let (line, column) = diagnostic.position(source);
+            json!({
+                "severity": diagnostic.severity, "code": diagnostic.code, "message": diagnostic.message,
+                "help": diagnostic.help, "file": source.name, "line": line, "column": column,
+                "offset": diagnostic.span.start, "length": diagnostic.span.len(),
+            })
+        });
+        let waiting = self.live.iter().flat_map(|policy| {
+            policy.waiting().iter().map(|node| json!({"source": policy.locate(node.origin), "node": node.text, "reason": node.reason}))
+        });
+        json!({
+            "ok": self.count(Severity::Error) == 0,
+            "diagnostics": diagnostics.collect::<Vec<_>>(),
+            "tests": {"passed": self.tests_passed, "failed": self.tests_failed},
+            "waiting": waiting.collect::<Vec<_>>(),
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! `tokenpolicy doctor`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::print;
+use crate::setup::doctor::{Finding, Level, examine};
+use crate::tools::{Gate, Surface};
+use crate::worker::client;
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
+    let gate = Gate::open(Surface::Cli, std::env::current_dir()?);
+    let mut findings = examine(&gate.dirs, &gate.project);
+    findings.extend(of_policy(&gate));
+    if args.json {
+        print(&serde_json::to_string_pretty(&findings)?)?;
+    } else {
+        findings.iter().try_for_each(|finding| print(&line(finding)))?;
+    }
+    let broken = findings.iter().any(|finding| finding.level == Level::Broken);
+    Ok(if broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn line(finding: &Finding) -> String {
+    let level = match finding.level {
+        Level::Ok => "ok",
+        Level::Warning => "note",
+        Level::Broken => "FAIL",
+    };
+    let mend = finding.mend.as_ref().map(|mend| format!("\n      -> {mend}")).unwrap_or_default();
+    format!("{level:<5} {}: {}{mend}", finding.subject, finding.detail)
+}
+
+fn of_policy(gate: &Gate) -> Vec<Finding> {
+    let finding = |level, subject: &str, detail: String, mend: Option<&str>| Finding {
+        level,
+        subject: subject.to_owned(),
+        detail,
+        mend: mend.map(str::to_owned),
+    };
+    let policy = &gate.policy;
+    let mut findings = vec![match policy.errors.first() {
+        Some(error) => finding(Level::Broken, "policy", error.clone(), Some("run `tokenpolicy check`")),
+        None => finding(Level::Ok, "policy", format!("{} rules in force", policy.rules.len()), None),
+    }];
+    if !policy.waiting().is_empty() {
+        let detail = format!("{} of the repository's nodes are waiting", policy.waiting().len());
+        findings.push(finding(Level::Warning, "trust", detail, Some("run `tokenpolicy trust`")));
+    }
+    findings.push(match gate.readings() {
+        usage if usage.0.is_empty() => {
+            let mend = "on a subscription, one arrives with the next answer in an interactive conversation";
+            finding(Level::Warning, "usage", "no current reading, so no tier is active".to_owned(), Some(mend))
+        }
+        usage => finding(Level::Ok, "usage", usage.to_string(), None),
+    });
+    findings.extend(policy.workers.values().map(|worker| {
+        let subject = format!("worker {}", worker.name);
+        match client::key(worker) {
+            Ok(_) => finding(Level::Ok, &subject, format!("{} at {}", worker.model, worker.endpoint.url), None),
+            Err(error) => finding(Level::Broken, &subject, error.to_string(), Some("export it where the agent starts")),
+        }
+    }));
+    findings
+}

@@ -1,0 +1,86 @@
+//! `tokenpolicy explain`.
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::tools::{CallArgs, ReadArgs, fields};
+use super::{open_gate, print};
+use crate::engine::Request;
+use crate::tools::explain::{Explanation, Reason, explain};
+use crate::tools::{Surface, registry};
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    #[command(subcommand)]
+    request: Asked,
+    /// Suppose that usage stands at this percentage
+    #[arg(long, global = true, value_name = "N", value_parser = percentage)]
+    usage: Option<f64>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Asked {
+    /// The agent reads a file
+    Read(ReadArgs),
+    /// The agent runs a shell line
+    Shell {
+        /// The line, best given in quotes
+        #[arg(required = true, value_name = "CMD")]
+        words: Vec<String>,
+    },
+    /// The agent calls a tool
+    Tool(CallArgs),
+    /// The user sends a prompt
+    Prompt {
+        /// The prompt
+        text: String,
+    },
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
+}
+
+pub fn run(args: ExplainArgs) -> anyhow::Result<()> {
+    let mut gate = open_gate()?;
+    gate.surface = Surface::Hook;
+    gate.asks_again = matches!(&args.request, Asked::Read(read) if read.again);
+    if args.usage.is_some() {
+        gate.assume_usage(args.usage);
+    }
+    let request = match args.request {
+        Asked::Read(read) => registry::request("Read", read.input(), gate.site()),
+        Asked::Shell { words } => registry::request("Bash", fields(json!({"command": words.join(" ")})), gate.site()),
+        Asked::Tool(call) => registry::request(&call.tool, call.input()?, gate.site()),
+        Asked::Prompt { text } => Ok(Request::prompt(&text)),
+    };
+    let explanation = match request {
+        Ok(request) => explain(&gate, &request),
+        Err(refusal) => Explanation { action: "block", message: Some(refusal.to_string()), ..Explanation::default() },
+    };
+    Ok(print(&if args.json { serde_json::to_string_pretty(&explanation)? } else { text(&explanation) })?)
+}
+
+fn text(explanation: &Explanation) -> String {
+    let named = |reason: &Reason| match &reason.source {
+        Some(source) => format!("rule {} ({source})", reason.rule),
+        None => format!("safeguard {}", reason.rule),
+    };
+    let mut lines = vec![match explanation.acting.first() {
+        Some(deciding) => format!("{}, by {}", explanation.action, named(deciding)),
+        None => explanation.action.to_owned(),
+    }];
+    lines.extend(explanation.acting.iter().skip(1).map(|also| format!("  and {}, by {}", also.detail, named(also))));
+    lines.extend(explanation.message.iter().flat_map(|message| message.lines()).map(|line| format!("  > {line}")));
+    lines.extend(explanation.operations.iter().map(|operation| format!("The call {operation}.")));
+    lines.push(match explanation.usage {
+        Some(usage) => format!("Usage is {usage}%; tier: {}.", explanation.tier.as_deref().unwrap_or("none")),
+        None => "There is no usage reading, so no tier is active.".to_owned(),
+    });
+    lines.extend(explanation.nearest.iter().map(|near| format!("Not {}: {}.", named(near), near.detail)));
+    lines.join("\n")
+}

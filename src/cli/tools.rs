@@ -1,0 +1,113 @@
+//! Our tools from the shell: `read`, `ask` and `call`.
+
+use std::io::{self, Write};
+
+use anyhow::Context;
+use clap::Args;
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::{block_on, open_gate, print, setup};
+use crate::engine::request::Input;
+use crate::policy::vocabulary::BULK_READ;
+use crate::tools::{self, Caller, registry};
+
+/// The person at the terminal, if there is one.
+struct Terminal;
+
+impl Caller for Terminal {
+    fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>> {
+        Box::pin(async move { setup::confirm(question).ok().flatten() })
+    }
+}
+
+#[derive(Args)]
+pub struct ReadArgs {
+    /// The file
+    path: String,
+    /// Only these lines: `120-180`, `120-` or `120`
+    #[arg(long, value_name = "A-B", value_parser = line_range)]
+    lines: Option<(u64, Option<u64>)>,
+    /// The outline was not enough: print all of it
+    #[arg(long)]
+    pub again: bool,
+}
+
+impl ReadArgs {
+    /// The input that the client's Read would get.
+    pub fn input(&self) -> Input {
+        let (offset, limit) = self.lines.unzip();
+        fields(json!({"file_path": self.path, "offset": offset, "limit": limit.flatten()}))
+    }
+}
+
+/// The first line, and how many.
+fn line_range(text: &str) -> Result<(u64, Option<u64>), &'static str> {
+    let number = |text: &str| text.trim().parse::<u64>().ok().filter(|&line| line > 0).ok_or("lines are counted from 1");
+    let (first, last) = text.split_once(['-', ',', ':']).unwrap_or((text, text));
+    let first = number(first)?;
+    if last.is_empty() {
+        return Ok((first, None));
+    }
+    Ok((first, Some(number(last)?.checked_sub(first).ok_or("the range ends before it starts")? + 1)))
+}
+
+#[derive(Args)]
+pub struct AskArgs {
+    /// What you want to know
+    question: String,
+    /// The files
+    #[arg(required = true)]
+    paths: Vec<String>,
+    /// Another model at the same endpoint
+    #[arg(long)]
+    model: Option<String>,
+    /// How hard a reasoning model thinks: low, medium or high
+    #[arg(long)]
+    effort: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// The tool's name
+    pub tool: String,
+    /// Its arguments, as a JSON object
+    #[arg(default_value = "{}")]
+    json: String,
+}
+
+impl CallArgs {
+    /// The arguments, parsed.
+    pub fn input(&self) -> anyhow::Result<Input> {
+        serde_json::from_str(&self.json).context("the arguments must be one JSON object")
+    }
+}
+
+/// The fields of a JSON object that have a value.
+pub fn fields(object: Value) -> Input {
+    let Value::Object(mut fields) = object else { return Input::new() };
+    fields.retain(|_, value| !value.is_null());
+    fields
+}
+
+pub fn read(args: ReadArgs) -> anyhow::Result<()> {
+    let mut gate = open_gate()?;
+    gate.asks_again = args.again;
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let notes = block_on(tools::read::read(&gate, args.input(), &Terminal, &mut out))??;
+    out.flush()?;
+    Ok(notes.iter().try_for_each(|note| writeln!(io::stderr(), "{note}"))?)
+}
+
+pub fn ask(args: AskArgs) -> anyhow::Result<()> {
+    let AskArgs { question, paths, model, effort } = args;
+    run(BULK_READ, fields(json!({"question": question, "paths": paths, "model": model, "effort": effort})))
+}
+
+pub fn call(args: &CallArgs) -> anyhow::Result<()> {
+    run(&args.tool, args.input()?)
+}
+
+fn run(tool: &str, input: Input) -> anyhow::Result<()> {
+    Ok(print(&block_on(registry::call(&open_gate()?, tool, input, &Terminal))??)?)
+}

@@ -1,0 +1,67 @@
+//! `tokenpolicy trust`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use clap::Args;
+
+use super::{print, setup};
+use crate::policy::{Policy, load, trust};
+use crate::system::dirs::{Dirs, Project};
+
+#[derive(Args)]
+pub struct TrustArgs {
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Take back what was trusted here
+    #[arg(long, conflicts_with = "yes")]
+    revoke: bool,
+}
+
+pub fn run(args: &TrustArgs) -> anyhow::Result<ExitCode> {
+    let (dirs, project) = (Dirs::from_env(), Project::find(&std::env::current_dir()?));
+    if args.revoke {
+        trust::revoke(&dirs, &project)?;
+        print("Nothing in this repository is trusted now.")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let policy = load::load(&dirs, &project);
+    if let Some(error) = policy.errors.first() {
+        bail!("{error}. Mend the policy first; `tokenpolicy check` shows every mistake");
+    }
+    if policy.waiting().is_empty() {
+        print("Nothing is waiting for trust.")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    print(&waiting(&policy))?;
+    match if args.yes { approve(&dirs, &project, &policy).map(|()| Some(true)) } else { offer(&dirs, &project, &policy) }? {
+        Some(true) => Ok(ExitCode::SUCCESS),
+        Some(false) => Ok(ExitCode::FAILURE),
+        None => bail!("there is no terminal to ask at; pass --yes to trust them"),
+    }
+}
+
+/// The nodes that wait, each with its place and reason.
+pub fn waiting(policy: &Policy) -> String {
+    let nodes = policy.waiting().iter().map(|node| {
+        // A stranger's text must not be able to redraw the question.
+        let text: String = node.text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+        format!("\n  {} {}\n    {text}", policy.locate(node.origin).escape_debug(), node.reason.escape_debug())
+    });
+    format!("These nodes of the repository's policy are waiting for trust:{}", nodes.collect::<String>())
+}
+
+/// Asks at the terminal, and trusts on a yes.
+pub fn offer(dirs: &Dirs, project: &Project, policy: &Policy) -> anyhow::Result<Option<bool>> {
+    let answer = setup::confirm("Trust them?")?;
+    if answer == Some(true) {
+        approve(dirs, project, policy)?;
+    }
+    Ok(answer)
+}
+
+fn approve(dirs: &Dirs, project: &Project, policy: &Policy) -> anyhow::Result<()> {
+    trust::approve(dirs, project, policy).with_context(|| format!("cannot write under {}", dirs.data.display()))?;
+    Ok(print("Trusted. A change to any of them will need trust again.")?)
+}

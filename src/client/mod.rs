@@ -1,0 +1,3 @@
+//! What the agent's own client allows, which our tools must not go beyond.
+
+pub mod permissions;

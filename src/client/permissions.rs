@@ -1,0 +1,150 @@
+//! Claude Code's `permissions`: its deny and ask rules, and the directories that the user added.
+//!
+//! Where the client's reading of a rule depends on its version or on where it was started, the rule
+//! is taken in every such reading, since matching too much only sends the agent to the native tool.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::engine::facts::{Objection, Target};
+use crate::policy::pattern::{PathGlob, PathSet, Style};
+use crate::system::dirs::{Dirs, Project};
+use crate::system::{files, platform};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    permissions: Option<Written>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Written {
+    deny: Vec<String>,
+    ask: Vec<String>,
+    additional_directories: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Rule {
+    written: String,
+    tool: String,
+    /// With none, the rule covers every use of the tool.
+    paths: Option<PathSet>,
+}
+
+/// The rules of every settings file together.
+#[derive(Debug, Default)]
+pub struct Permissions {
+    deny: Vec<Rule>,
+    ask: Vec<Rule>,
+    reachable: Vec<PathBuf>,
+    unreadable: Option<String>,
+}
+
+impl Permissions {
+    /// Reads the settings. `added` holds directories that the client has named in other ways.
+    pub fn load(dirs: &Dirs, project: &Project, added: &[PathBuf]) -> Self {
+        let reachable = added.iter().chain([&project.agent_dir]).map(|folder| files::resolve(folder)).collect();
+        let mut permissions = Self { reachable, ..Self::default() };
+        for file in settings_files(dirs, project) {
+            let written = match read(&file) {
+                Ok(written) => written,
+                Err(error) => {
+                    permissions.unreadable = Some(format!("{}: {error}", file.display()));
+                    continue;
+                }
+            };
+            let bases = [&project.agent_dir, &project.root, file.parent().unwrap_or(&file)];
+            permissions.deny.extend(written.deny.iter().map(|rule| Rule::new(rule, &bases)));
+            permissions.ask.extend(written.ask.iter().map(|rule| Rule::new(rule, &bases)));
+            permissions.reachable.extend(written.additional_directories.iter().map(|folder| {
+                let in_home = Path::new(folder).strip_prefix("~").map(|rest| dirs.home.join(rest));
+                files::resolve(&in_home.unwrap_or_else(|_| project.agent_dir.join(folder)))
+            }));
+        }
+        permissions
+    }
+
+    /// What the client would say if one of `tools` were used on `target`.
+    pub fn objection(&self, tools: &[&str], target: &Target) -> Option<Objection> {
+        let first = |rules: &[Rule]| {
+            let covers = |rule: &&Rule| rule.paths.as_ref().is_none_or(|paths| target.is_in(paths));
+            let named = rules.iter().filter(|rule| rule.tool == "*" || tools.contains(&rule.tool.as_str()));
+            named.into_iter().find(covers).map(|rule| rule.written.clone())
+        };
+        let outside = !self.reachable.iter().any(|folder| target.path().starts_with(folder));
+        (first(&self.deny).map(Objection::Denied))
+            .or_else(|| self.unreadable.clone().map(Objection::Unknown))
+            .or(outside.then_some(Objection::Outside))
+            .or_else(|| first(&self.ask).map(Objection::Asks))
+    }
+}
+
+fn settings_files(dirs: &Dirs, project: &Project) -> Vec<PathBuf> {
+    let managed = Path::new(platform::CLAUDE_MANAGED_FOLDER);
+    let drop_ins = fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten();
+    let mut files: Vec<PathBuf> = drop_ins.map(|entry| entry.path()).collect();
+    files.retain(|file| file.extension().is_some_and(|ending| ending == "json"));
+    files.extend([managed.join("managed-settings.json"), dirs.claude.join("settings.json")]);
+    for folder in [&project.agent_dir, &project.root].into_iter().chain(&project.main_checkout()) {
+        files.extend(["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name)));
+    }
+    files.sort();
+    files.dedup();
+    files
+}
+
+fn read(file: &Path) -> anyhow::Result<Written> {
+    let bytes = match files::read(file, 16 << 20) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Vec::new(),
+        other => other?,
+    };
+    let text = String::from_utf8(bytes)?;
+    let settings: Option<Settings> =
+        jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())?;
+    Ok(settings.and_then(|settings| settings.permissions).unwrap_or_default())
+}
+
+impl Rule {
+    fn new(written: &str, bases: &[&Path]) -> Self {
+        let (tool, specifier) = match written.trim().split_once('(') {
+            Some((tool, rest)) => (tool, Some(rest.strip_suffix(')').unwrap_or(rest).trim())),
+            None => (written.trim(), None),
+        };
+        let paths = specifier.filter(|pattern| !pattern.is_empty()).map(|pattern| paths(pattern, bases));
+        Self { written: written.to_owned(), tool: tool.to_owned(), paths }
+    }
+}
+
+/// `//x` is absolute, `~/x` is in the home, `/x` starts at the settings' own folder or the
+/// project, and anything else starts at the working directory, at any depth.
+fn paths(pattern: &str, bases: &[&Path]) -> PathSet {
+    let under = |base: &Path, rest: &str| {
+        let base = PathBuf::from(globset::escape(&base.to_string_lossy()));
+        format!("/{}", files::normalize(&base.join(rest)).display())
+    };
+    let spellings: Vec<String> = match pattern.strip_prefix('/') {
+        _ if pattern.starts_with('!') => Vec::new(),
+        _ if pattern.starts_with("~/") => vec![pattern.to_owned()],
+        Some(rest) => {
+            // The path as written may pass through a symlink, such as macOS's `/tmp`.
+            let absolute = Path::new("/").join(rest);
+            let whole = [&absolute, &files::resolve(&absolute)].map(|path| format!("/{}", files::normalize(path).display()));
+            bases.iter().filter(|_| !rest.starts_with('/')).map(|base| under(base, rest)).chain(whole).collect()
+        }
+        None => {
+            let anywhere = format!("**/{}", pattern.trim_start_matches("./"));
+            bases.iter().take(2).map(|base| under(base, pattern)).chain([anywhere]).collect()
+        }
+    };
+    let globs = spellings.iter().flat_map(|spelling| {
+        // Braces and brackets are common in file names, and gitignore has no alternatives.
+        let literal = spelling.replace('[', "\\[").replace('{', "\\{").replace('}', "\\}");
+        [spelling.clone(), literal].into_iter().filter_map(|glob| PathGlob::new(&glob, Style::AnyCasePath).ok())
+    });
+    PathSet(globs.collect())
+}

@@ -1,0 +1,151 @@
+//! Whether a condition holds for one operation of a request.
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+
+use super::facts::Facts;
+use super::request::{Effect, Operation, Request};
+use super::span::{Extent, Size};
+use crate::policy::Policy;
+use crate::policy::pattern::Glob;
+use crate::policy::rule::{Amount, Bounds, Condition, Measure, Rule, ToolMatch};
+use crate::policy::vocabulary::{self, Kind, OUR_PREFIX};
+
+/// One operation, with what has been learnt about it so far.
+pub struct Subject<'a> {
+    policy: &'a Policy,
+    request: &'a Request,
+    facts: &'a dyn Facts,
+    tool_kind: Option<Kind>,
+    extent: OnceCell<Option<Extent>>,
+    /// The operation.
+    pub operation: &'a Operation,
+}
+
+/// How a condition is being read.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// A search counts as a read of its target.
+    pub search_is_read: bool,
+    /// It stands in an `unless`, where a match lifts a restriction.
+    inverted: bool,
+}
+
+impl<'a> Subject<'a> {
+    /// One for each operation of `request`.
+    pub fn all(policy: &'a Policy, request: &'a Request, facts: &'a dyn Facts) -> Vec<Self> {
+        let tool_kind = vocabulary::kind_of(&request.tool);
+        let subject = |operation| Self { policy, request, facts, tool_kind, extent: OnceCell::new(), operation };
+        request.operations.iter().map(subject).collect()
+    }
+
+    /// What the operation would put into context of a file.
+    pub fn extent(&self) -> Option<Extent> {
+        *self.extent.get_or_init(|| match (&self.operation.effect, &self.operation.target) {
+            (Effect::Show(cuts), Some(target)) => self.facts.extent(target, cuts),
+            _ => None,
+        })
+    }
+
+    /// How much it would put into context, where that is known.
+    pub fn count(&self, measure: Measure) -> Option<u64> {
+        let size: Size = match self.operation.effect {
+            Effect::Prompt(size) => size,
+            _ => self.extent()?.shown,
+        };
+        Some(match measure {
+            Measure::Lines => size.lines,
+            Measure::Bytes => size.bytes,
+            Measure::Tokens => size.tokens(),
+        })
+    }
+
+    /// How `rule` is read for this operation, if all its conditions hold.
+    pub fn fits(&self, rule: &Rule) -> Option<Reading> {
+        let all_hold = |reading: &Reading| rule.conditions.iter().all(|condition| self.holds(condition, *reading));
+        if matches!(self.operation.effect, Effect::Prompt(_)) && !names_prompts(rule) {
+            return None;
+        }
+        // A search shows what a file holds, so it must not get around a guard on reading that file.
+        let as_read = (self.operation.effect == Effect::Search).then_some(Reading { search_is_read: true, inverted: false });
+        [Reading::default()].into_iter().chain(as_read).find(all_hold)
+    }
+
+    /// Whether one condition holds.
+    pub fn holds(&self, condition: &Condition, reading: Reading) -> bool {
+        match condition {
+            Condition::Tool(tools) => tools.iter().any(|tool| self.is_tool(tool, reading)),
+            Condition::Path(paths) => (self.operation.target.as_ref())
+                .is_some_and(|target| if reading.inverted { paths.matches(&target.real) } else { target.is_in(paths) }),
+            Condition::Command(choices) => choices.iter().any(|words| self.runs(words)),
+            Condition::Input(fields) => fields.iter().any(|(field, glob)| self.field(field).is_some_and(|value| has(value, glob))),
+            Condition::Whole => self.extent().is_some_and(|extent| extent.is_whole()),
+            Condition::Size(measure, bounds) => self.count(*measure).is_some_and(|count| self.within(count, bounds)),
+            Condition::Tier(names) => self.policy.scale.active(self.facts.usage()).any(|tier| names.contains(&tier.name)),
+            Condition::Unless(inner) => {
+                !inner.iter().all(|condition| self.holds(condition, Reading { inverted: !reading.inverted, ..reading }))
+            }
+            Condition::Any(inner) => inner.iter().any(|condition| self.holds(condition, reading)),
+        }
+    }
+
+    fn is_tool(&self, tool: &ToolMatch, reading: Reading) -> bool {
+        match tool {
+            ToolMatch::Kind(Kind::Read) if reading.search_is_read => true,
+            ToolMatch::Kind(Kind::Shell) if self.operation.command.is_some() => true,
+            ToolMatch::Kind(kind) => [self.operation.effect.kind(), self.tool_kind].contains(&Some(*kind)),
+            ToolMatch::Name(name) => {
+                let tool = &self.request.tool;
+                name.matches(tool) || (self.request.ours && name.matches(&format!("{OUR_PREFIX}{tool}")))
+            }
+        }
+    }
+
+    fn runs(&self, words: &[Glob]) -> bool {
+        let command = self.request.line.as_ref().zip(self.operation.command).and_then(|(line, index)| line.commands.get(index));
+        command.into_iter().flat_map(|command| &command.spellings).any(|spelling| {
+            spelling.len() >= words.len() && words.iter().zip(spelling).all(|(glob, word)| glob.matches(word))
+        })
+    }
+
+    fn field(&self, name: &str) -> Option<&Value> {
+        self.request.input.get(name).or_else(|| {
+            let mut steps = name.split('.');
+            let top = self.request.input.get(steps.next()?)?;
+            steps.try_fold(top, |value, step| value.get(step))
+        })
+    }
+
+    /// The value of an `over=` or `under=` at the current usage.
+    pub fn amount(&self, amount: &Amount) -> Option<u64> {
+        match amount {
+            Amount::Number(number) => Some(*number),
+            Amount::Threshold(name) => self.policy.scale.threshold(name, self.facts.usage()),
+        }
+    }
+
+    fn within(&self, count: u64, bounds: &Bounds) -> bool {
+        bounds.over.as_ref().is_none_or(|over| self.amount(over).is_some_and(|over| count > over))
+            && bounds.under.as_ref().is_none_or(|under| self.amount(under).is_some_and(|under| count < under))
+    }
+}
+
+/// Only a rule that says `tool prompt` can stand between users and their own prompts.
+fn names_prompts(rule: &Rule) -> bool {
+    let mut named = false;
+    let mut visit = |condition: &Condition, inverted: bool| {
+        named |= !inverted && matches!(condition, Condition::Tool(tools) if tools.contains(&ToolMatch::Kind(Kind::Prompt)));
+    };
+    rule.conditions.iter().for_each(|condition| condition.walk(false, &mut visit));
+    named
+}
+
+fn has(value: &Value, glob: &Glob) -> bool {
+    match value {
+        Value::Null => false,
+        Value::String(text) => glob.matches(text),
+        Value::Array(values) => values.iter().any(|value| has(value, glob)),
+        other => glob.matches(&other.to_string()),
+    }
+}

@@ -1,0 +1,36 @@
+//! What the policy decided, as plain data.
+
+use crate::policy::model::Origin;
+use crate::policy::rule::Action;
+
+/// One action that one rule takes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Firing {
+    /// The rule's name.
+    pub rule: String,
+    /// Where the rule was written. A safeguard of our own tools was written nowhere.
+    pub origin: Option<Origin>,
+    /// What it does.
+    pub action: Action,
+    /// The index of the operation that it holds for.
+    pub operation: usize,
+}
+
+/// Everything that is to be done about a request.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Decision {
+    /// Strictest first. A refusal stands alone.
+    pub firings: Vec<Firing>,
+}
+
+impl Decision {
+    /// The strictest action's name, or `pass`.
+    pub fn action(&self) -> &'static str {
+        self.firings.first().map_or("pass", |firing| firing.action.name())
+    }
+
+    /// The `block` or `redirect` that stops the call.
+    pub fn refusal(&self) -> Option<&Firing> {
+        self.firings.first().filter(|firing| matches!(firing.action, Action::Block(_) | Action::Redirect { .. }))
+    }
+}

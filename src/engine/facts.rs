@@ -1,0 +1,76 @@
+//! What the evaluator may ask about the world.
+//!
+//! Facts are a trait so that each is gathered only if a rule needs it, and so that a policy's tests
+//! can supply imagined ones.
+
+use std::path::{Path, PathBuf};
+
+use super::request::Operation;
+use super::span::{Cut, Extent};
+use crate::policy::model::Worker;
+use crate::policy::pattern::{PathSet, Place};
+
+/// A file or folder that a request touches.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// Where it really is, once `..` and symlinks are resolved.
+    pub real: Place,
+    /// Where it seemed to be, if a symlink led elsewhere.
+    pub alias: Option<Place>,
+    /// What messages call it: its path from the project's top, where it has one.
+    pub name: String,
+    /// Whether anything is there.
+    pub exists: bool,
+}
+
+impl Target {
+    /// Its real path.
+    pub fn path(&self) -> &Path {
+        &self.real.path
+    }
+
+    /// Whether either of its names is in `paths`, so that a symlink escapes no restriction.
+    pub fn is_in(&self, paths: &PathSet) -> bool {
+        paths.matches(&self.real) || self.alias.as_ref().is_some_and(|alias| paths.matches(alias))
+    }
+}
+
+/// Why the client would not simply carry out an operation itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Objection {
+    /// This `permissions.deny` rule matches.
+    Denied(String),
+    /// This `permissions.ask` rule matches.
+    Asks(String),
+    /// The path is outside the project and the directories that the user added.
+    Outside,
+    /// The client's rules cannot be read, for this reason.
+    Unknown(String),
+}
+
+/// The world, as far as rules can depend on it.
+pub trait Facts {
+    /// Resolves an absolute path.
+    fn locate(&self, path: &Path) -> Target;
+
+    /// The paths that a shell would put in place of this absolute glob.
+    fn expand(&self, glob: &str) -> Vec<PathBuf>;
+
+    /// The user's home.
+    fn home(&self) -> &Path;
+
+    /// The current usage percentage, if there is a reading.
+    fn usage(&self) -> Option<f64>;
+
+    /// What a read would return. Nothing, unless the target is a text file.
+    fn extent(&self, target: &Target, cuts: &[Cut]) -> Option<Extent>;
+
+    /// Whether this agent has had the file's outline since its context was last compacted.
+    fn was_outlined(&self, target: &Target) -> bool;
+
+    /// What the client would say to this operation.
+    fn objection(&self, operation: &Operation) -> Option<Objection>;
+
+    /// Whether sending the file to this worker could succeed.
+    fn can_send(&self, target: &Target, worker: &Worker) -> bool;
+}

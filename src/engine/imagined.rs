@@ -1,0 +1,63 @@
+//! Facts that are stated rather than gathered, for a policy's own tests.
+
+use std::path::{Path, PathBuf};
+
+use super::facts::{Facts, Objection, Target};
+use super::request::Operation;
+use super::span::{Cut, Extent, Size};
+use crate::policy::model::Worker;
+use crate::policy::pattern::Place;
+use crate::system::files::normalize;
+
+/// A project in which every path is a text file of one size, and the client objects to nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Imagined {
+    /// The size of every file.
+    pub size: Size,
+    /// The usage reading.
+    pub usage: Option<f64>,
+    /// Whether every file has been outlined.
+    pub outlined: bool,
+}
+
+impl Imagined {
+    /// Where the imagined project is.
+    pub const PROJECT: &str = "/project";
+}
+
+impl Facts for Imagined {
+    fn locate(&self, path: &Path) -> Target {
+        let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let real = Place::new(normalize(path), is_folder, Path::new(Self::PROJECT), self.home());
+        let name = real.path.strip_prefix(Self::PROJECT).unwrap_or(&real.path).display().to_string();
+        Target { real, alias: None, name, exists: true }
+    }
+
+    fn expand(&self, _: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn home(&self) -> &Path {
+        Path::new("/home")
+    }
+
+    fn usage(&self) -> Option<f64> {
+        self.usage
+    }
+
+    fn extent(&self, _: &Target, cuts: &[Cut]) -> Option<Extent> {
+        Some(Extent::estimate(self.size, cuts))
+    }
+
+    fn was_outlined(&self, _: &Target) -> bool {
+        self.outlined
+    }
+
+    fn objection(&self, _: &Operation) -> Option<Objection> {
+        None
+    }
+
+    fn can_send(&self, _: &Target, _: &Worker) -> bool {
+        true
+    }
+}

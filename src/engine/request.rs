@@ -1,0 +1,222 @@
+//! A tool call, taken apart into the operations that rules are matched against.
+//!
+//! Tools and their fields go by Claude Code's names. Another agent's adapter translates to those.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::facts::{Facts, Target};
+use super::shell::{self, Access, FileName, Line};
+use super::span::{Cut, Size};
+use crate::policy::vocabulary::{self, BULK_READ, Kind};
+
+/// A tool's input.
+pub type Input = Map<String, Value>;
+
+/// Read renders these for the model, so their lines and bytes say nothing about its result.
+const RENDERED: &[&str] = &["png", "jpg", "jpeg", "gif", "webp", "pdf", "ipynb"];
+
+/// One tool call, or one prompt.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The tool's name. Empty for a prompt.
+    pub tool: String,
+    /// The tool's input.
+    pub input: Input,
+    /// What it does. A rule must hold for one of these on its own.
+    pub operations: Vec<Operation>,
+    /// The shell line that it runs.
+    pub line: Option<Line>,
+    /// We carry it out, so the client's own checks fall to us.
+    pub ours: bool,
+}
+
+/// One thing that a request does, to at most one path.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    /// What is done.
+    pub effect: Effect,
+    /// To what.
+    pub target: Option<Target>,
+    /// By which command of the shell line.
+    pub command: Option<usize>,
+}
+
+/// What an operation does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Puts the file's text, narrowed by these cuts, into context.
+    Show(Vec<Cut>),
+    /// Reads the file, but its text does not reach the context as it is.
+    Consume,
+    /// Sends the file to a worker.
+    Delegate,
+    /// Searches the content of a file or folder.
+    Search,
+    /// Lists names.
+    List,
+    /// Changes a file.
+    Edit,
+    /// Sends a prompt of this size.
+    Prompt(Size),
+    /// Nothing more is known than the tool's own kind.
+    Other,
+}
+
+impl Effect {
+    /// The kind that `tool` conditions know it by.
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Show(_) | Self::Consume | Self::Delegate => Some(Kind::Read),
+            Self::Search | Self::List => Some(Kind::Search),
+            Self::Edit => Some(Kind::Edit),
+            Self::Prompt(_) => Some(Kind::Prompt),
+            Self::Other => None,
+        }
+    }
+}
+
+impl Operation {
+    /// An operation outside any shell line.
+    pub fn new(effect: Effect, target: Option<Target>) -> Self {
+        Self { effect, target, command: None }
+    }
+}
+
+/// Where a request's relative paths start, and how they are resolved.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    /// The working directory.
+    pub cwd: &'a Path,
+    /// The world.
+    pub facts: &'a dyn Facts,
+}
+
+impl Site<'_> {
+    /// A path from a tool's input, made absolute.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        match Path::new(path).strip_prefix("~") {
+            Ok(rest) => self.facts.home().join(rest),
+            Err(_) => self.cwd.join(path),
+        }
+    }
+
+    /// Resolves a path from a tool's input.
+    pub fn locate(&self, path: &str) -> Target {
+        self.facts.locate(&self.absolute(path))
+    }
+
+    /// Every path in these fields, whether each holds one or a list.
+    pub fn locate_all(&self, input: &Input, fields: &[&str]) -> Vec<Target> {
+        strings(input, fields).map(|path| self.locate(path)).collect()
+    }
+}
+
+/// The text in these fields, whether each holds one string or a list.
+pub fn strings<'i>(input: &'i Input, fields: &'i [&str]) -> impl Iterator<Item = &'i str> {
+    let values = fields.iter().filter_map(|field| input.get(*field));
+    values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).filter_map(Value::as_str)
+}
+
+impl Request {
+    /// A call to one of the client's tools, or to another server's.
+    pub fn native(tool: &str, input: Input, site: Site) -> Result<Self, shell::Refusal> {
+        let mut line = None;
+        let on_paths = |effect: Effect, fields: &[&str]| -> Vec<Operation> {
+            let targets = site.locate_all(&input, fields).into_iter();
+            targets.map(|target| Operation::new(effect.clone(), Some(target))).collect()
+        };
+        let mut operations = match vocabulary::kind_of(tool) {
+            Some(Kind::Read) => on_paths(read_effect(&input), &["file_path"]),
+            Some(Kind::Edit) => on_paths(Effect::Edit, &["file_path", "notebook_path"]),
+            Some(Kind::Search) => {
+                let effect = if tool.eq_ignore_ascii_case("Glob") { Effect::List } else { Effect::Search };
+                let path = strings(&input, &["path"]).next().unwrap_or("./");
+                vec![Operation::new(effect, Some(site.locate(path)))]
+            }
+            Some(Kind::Shell) => {
+                let text = strings(&input, &["command"]).collect::<Vec<_>>().join(" ");
+                shell_operations(line.insert(shell::read(&text, site.cwd, site.facts.home())?), site.facts)
+            }
+            Some(Kind::Mcp) => on_paths(mcp_effect(tool), &["path", "paths", "file_path"]),
+            _ => Vec::new(),
+        };
+        if operations.is_empty() {
+            operations.push(Operation::new(Effect::Other, None));
+        }
+        Ok(Self { tool: tool.to_owned(), input, operations, line, ours: false })
+    }
+
+    /// A call that we carry out.
+    pub fn ours(tool: &str, input: Input, mut operations: Vec<Operation>) -> Self {
+        if operations.is_empty() {
+            operations.push(Operation::new(Effect::Other, None));
+        }
+        Self { tool: tool.to_owned(), input, operations, line: None, ours: true }
+    }
+
+    /// `bulk_read` on one file.
+    pub fn delegation(target: &Target) -> Self {
+        let input = Input::from_iter([("paths".to_owned(), vec![target.name.clone()].into())]);
+        Self::ours(BULK_READ, input, vec![Operation::new(Effect::Delegate, Some(target.clone()))])
+    }
+
+    /// The user's prompt.
+    pub fn prompt(text: &str) -> Self {
+        let operations = vec![Operation::new(Effect::Prompt(Size::of(text.as_bytes())), None)];
+        let input = Input::from_iter([("prompt".to_owned(), text.into())]);
+        Self { tool: String::new(), input, operations, line: None, ours: false }
+    }
+}
+
+fn read_effect(input: &Input) -> Effect {
+    let number = |field: &str| {
+        let value = input.get(field)?;
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+        (number >= 1.0).then_some(number as u64)
+    };
+    let ending = strings(input, &["file_path"]).next().and_then(|path| Path::new(path).extension());
+    match (number("offset"), number("limit")) {
+        _ if ending.is_some_and(|ending| RENDERED.iter().any(|known| ending.eq_ignore_ascii_case(known))) => Effect::Consume,
+        (None, None) => Effect::Show(Vec::new()),
+        (offset, limit) => Effect::Show(vec![Cut::lines(offset.unwrap_or(1), limit)]),
+    }
+}
+
+/// File servers name their tools by what they do, as in `mcp__filesystem__read_text_file`.
+fn mcp_effect(tool: &str) -> Effect {
+    match tool.rsplit("__").next().and_then(|name| name.split(['_', '-']).next()) {
+        Some("read") => Effect::Consume,
+        Some("write" | "edit") => Effect::Edit,
+        _ => Effect::Other,
+    }
+}
+
+/// One operation for each file that a command touches, or one for the command if it touches none.
+pub fn shell_operations(line: &Line, facts: &dyn Facts) -> Vec<Operation> {
+    let mut operations = Vec::new();
+    for (index, command) in line.commands.iter().enumerate() {
+        let before = operations.len();
+        for file in &command.files {
+            let effect = match &file.access {
+                Access::Show(cuts) => Effect::Show(cuts.clone()),
+                Access::Consume => Effect::Consume,
+                Access::Search => Effect::Search,
+                Access::List => Effect::List,
+                Access::Edit => Effect::Edit,
+                Access::Mention => Effect::Other,
+            };
+            let paths = match &file.name {
+                FileName::Literal(path) => vec![path.clone()],
+                FileName::Glob(glob) => Some(facts.expand(glob)).filter(|paths| !paths.is_empty()).unwrap_or(vec![glob.into()]),
+            };
+            let targets = paths.iter().map(|path| facts.locate(path)).filter(|target| target.exists || effect != Effect::Other);
+            operations.extend(targets.map(|target| Operation { effect: effect.clone(), target: Some(target), command: Some(index) }));
+        }
+        if operations.len() == before {
+            operations.push(Operation { effect: Effect::Other, target: None, command: Some(index) });
+        }
+    }
+    operations
+}

@@ -1,0 +1,65 @@
+//! Which worker a file may go to.
+
+use super::facts::Target;
+use crate::policy::Policy;
+use crate::policy::model::{Origin, Worker};
+
+/// Why a file goes to no worker.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Withheld {
+    /// A policy file has this error, so what it would have kept back is unknown.
+    BrokenPolicy(String),
+    /// This `private` node matches.
+    Private(Origin),
+    /// This route matches, but waits for trust.
+    Waiting(Origin),
+    /// This route matches, but its worker is switched off.
+    WorkerOff(Origin),
+    /// No route matches.
+    NoRoute,
+}
+
+impl Withheld {
+    /// What stands in for a rule's name.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::BrokenPolicy(_) => "broken-policy",
+            Self::Private(_) => "private",
+            Self::Waiting(_) => "untrusted-route",
+            Self::WorkerOff(_) | Self::NoRoute => "no-worker",
+        }
+    }
+
+    /// The reason, as a clause.
+    pub fn reason(&self, policy: &Policy) -> String {
+        match self {
+            Self::BrokenPolicy(error) => format!("nothing is sent while the policy has an error ({error})"),
+            Self::Private(origin) => format!("it is private ({})", policy.locate(*origin)),
+            Self::Waiting(origin) => {
+                format!("its route ({}) waits for the user to run `tokenpolicy trust`", policy.locate(*origin))
+            }
+            Self::WorkerOff(origin) => format!("the worker of its route ({}) is switched off", policy.locate(*origin)),
+            Self::NoRoute => "no `route` in the policy names a worker for it".to_owned(),
+        }
+    }
+}
+
+/// The worker of the first route that matches, unless something keeps the file back.
+pub fn destination<'p>(policy: &'p Policy, target: &Target) -> Result<&'p Worker, Withheld> {
+    if let Some(error) = policy.errors.first() {
+        return Err(Withheld::BrokenPolicy(error.clone()));
+    }
+    for private in &policy.private {
+        if target.is_in(&private.paths) && !private.exempt.iter().any(|exempt| exempt.matches(&target.real)) {
+            return Err(Withheld::Private(private.origin));
+        }
+    }
+    let takes = |route: &&crate::policy::model::Route| {
+        route.paths.is_empty() || route.paths.iter().any(|paths| paths.matches(&target.real))
+    };
+    match policy.routes.iter().find(takes) {
+        None => Err(Withheld::NoRoute),
+        Some(route) if route.waiting => Err(Withheld::Waiting(route.origin)),
+        Some(route) => policy.workers.get(&route.worker).ok_or(Withheld::WorkerOff(route.origin)),
+    }
+}

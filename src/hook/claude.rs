@@ -1,0 +1,104 @@
+//! Claude Code's hook protocol. This translates, and decides nothing.
+//!
+//! Fields are picked out one by one, so that a new or oddly typed one never costs a refusal.
+
+use serde_json::{Map, Value};
+
+use super::{Event, Moment};
+use crate::tools::around::{Answer, Finished, ToolCall};
+
+/// What is kept of an event in order to answer it.
+#[derive(Default)]
+pub struct Form {
+    event: String,
+    /// The tool's result. A replacement must have the same shape, or the client ignores it.
+    response: Value,
+}
+
+/// Nothing, for an event that we have no use for.
+pub fn event(mut raw: Value) -> Option<(Event, Form)> {
+    let mut take = |field: &str| raw.get_mut(field).map(Value::take).unwrap_or_default();
+    let (input, mut response) = (take("tool_input"), take("tool_response"));
+    let text = |field: &str| raw.get(field).and_then(Value::as_str).unwrap_or_default().to_owned();
+    let input = if let Value::Object(input) = input { input } else { Map::new() };
+    let call = ToolCall { id: text("tool_use_id"), tool: text("tool_name"), input };
+    let name = text("hook_event_name");
+    let moment = match name.as_str() {
+        "PreToolUse" => Moment::Before(call),
+        "PostToolUse" => Moment::After(call, finished(&mut response)),
+        "PostToolUseFailure" if call.tool == "Read" && text("error").contains("exceeds maximum allowed") => {
+            Moment::After(call, Finished::TooLong)
+        }
+        "PostToolUseFailure" => Moment::After(call, Finished::Other),
+        "UserPromptSubmit" => {
+            let text = text("prompt");
+            Moment::Prompt { typed: !text.starts_with("<task-notification>"), text }
+        }
+        "SessionStart" if matches!(text("source").as_str(), "compact" | "clear") => Moment::Compacted,
+        "SessionStart" => Moment::Started,
+        _ => return None,
+    };
+    let cwd = Some(std::path::PathBuf::from(text("cwd"))).filter(|cwd| cwd.is_absolute());
+    Some((Event { cwd, session: text("session_id"), agent: text("agent_id"), moment }, Form { event: name, response }))
+}
+
+fn finished(response: &mut Value) -> Finished {
+    let file = response.get("persistedOutputPath").and_then(Value::as_str).map(Into::into);
+    let text_at = if response.get("stdout").is_some() { "/stdout" } else { "/file/content" };
+    match response.pointer_mut(text_at).map(Value::take) {
+        Some(Value::String(text)) => Finished::Text { text, file },
+        _ => Finished::Other,
+    }
+}
+
+impl Form {
+    /// Nothing, when there is no objection.
+    pub fn reply(self, answer: Answer) -> Option<Value> {
+        let (mut reply, mut specific) = (Map::new(), Map::new());
+        let put = |object: &mut Map<String, Value>, field: &str, value: Value| _ = object.insert(field.to_owned(), value);
+        let stop = answer.refusal.map(|reason| ("deny", reason)).or(answer.question.map(|reason| ("ask", reason)));
+        match stop {
+            Some((_, reason)) if self.event == "UserPromptSubmit" => {
+                put(&mut reply, "decision", "block".into());
+                put(&mut reply, "reason", reason.into());
+            }
+            Some((decision, reason)) => {
+                put(&mut specific, "permissionDecision", decision.into());
+                put(&mut specific, "permissionDecisionReason", reason.into());
+            }
+            None => {}
+        }
+        if let Some(input) = answer.input {
+            put(&mut specific, "updatedInput", input.into());
+        }
+        if let Some(text) = answer.output {
+            put(&mut specific, "updatedToolOutput", with_text(self.response, text));
+        }
+        if !answer.context.is_empty() {
+            put(&mut specific, "additionalContext", answer.context.join("\n").into());
+        }
+        if !specific.is_empty() {
+            specific.shift_insert(0, "hookEventName".to_owned(), self.event.into());
+            put(&mut reply, "hookSpecificOutput", specific.into());
+        }
+        if !answer.notices.is_empty() {
+            put(&mut reply, "systemMessage", answer.notices.join("\n").into());
+        }
+        (!reply.is_empty()).then_some(reply.into())
+    }
+}
+
+fn with_text(mut response: Value, text: String) -> Value {
+    if let Some(Value::Object(file)) = response.get_mut("file") {
+        file.insert("numLines".to_owned(), text.lines().count().into());
+        file.insert("startLine".to_owned(), 1.into());
+        file.insert("content".to_owned(), text.into());
+    } else if let Value::Object(result) = &mut response {
+        // With these left in, the client would show only a preview of the replacement.
+        result.retain(|field, _| !field.starts_with("persisted"));
+        result.insert("stdout".to_owned(), text.into());
+        result.entry("stderr").or_insert("".into());
+        result.entry("interrupted").or_insert(false.into());
+    }
+    response
+}

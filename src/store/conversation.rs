@@ -1,0 +1,96 @@
+//! What one hook call leaves for a later one in the same conversation.
+//!
+//! Each entry is a small file, so a look-up is one system call, parallel hooks need no lock, and
+//! a damaged entry spoils nothing else.
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::system::dirs::Dirs;
+use crate::system::files;
+
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// An entry's name.
+#[derive(Clone, Copy, Debug)]
+pub enum Key<'k> {
+    /// The agent has had this file's outline.
+    Outlined(&'k std::path::Path),
+    /// The tier directive that the agent last had.
+    Directive,
+    /// What is to be done after the tool call with this id.
+    Pending(&'k str),
+    /// The user has been shown this message.
+    Told(&'k str),
+}
+
+/// One agent's share of one conversation.
+#[derive(Clone, Debug)]
+pub struct Conversation {
+    folder: PathBuf,
+    agent: String,
+}
+
+impl Conversation {
+    /// `agent` is empty for the main agent. A subagent has a context of its own.
+    pub fn new(dirs: &Dirs, session: &str, agent: &str) -> Self {
+        Self { folder: all(dirs).join(files::name_for(&[session.as_bytes()])), agent: agent.to_owned() }
+    }
+
+    fn path(&self, key: Key) -> PathBuf {
+        let in_context = |kind: &str, name: &[u8]| {
+            self.folder.join("context").join(files::name_for(&[self.agent.as_bytes(), kind.as_bytes(), name]))
+        };
+        let lasting = |kind: &str, name: &str| self.folder.join(files::name_for(&[kind.as_bytes(), name.as_bytes()]));
+        match key {
+            Key::Outlined(path) => in_context("outlined", path.as_os_str().as_encoded_bytes()),
+            Key::Directive => in_context("directive", b""),
+            Key::Pending(call) => lasting("pending", call),
+            Key::Told(message) => lasting("told", message),
+        }
+    }
+
+    /// Whether the entry is there.
+    pub fn has(&self, key: Key) -> bool {
+        self.path(key).exists()
+    }
+
+    /// The entry, unless it is missing or damaged.
+    pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        serde_json::from_slice(&files::read(&self.path(key), 16 << 20).ok()?).ok()
+    }
+
+    /// The entry, which is then gone.
+    pub fn take<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        self.get(key).inspect(|_| _ = fs::remove_file(self.path(key)))
+    }
+
+    /// Writes the entry.
+    pub fn put(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
+        files::write_private(&self.path(key), &serde_json::to_vec(value)?)
+    }
+
+    /// Forgets what agents had in context, as compaction makes them do.
+    pub fn forget_context(&self) {
+        fs::remove_dir_all(self.folder.join("context")).ok();
+    }
+}
+
+fn all(dirs: &Dirs) -> PathBuf {
+    dirs.state.join("conversations")
+}
+
+/// Removes what conversations left behind a month ago or more.
+pub fn prune(dirs: &Dirs) {
+    for entry in fs::read_dir(all(dirs)).into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|folder| folder.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age.is_some_and(|age| age > KEPT_FOR) {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+}

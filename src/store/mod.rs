@@ -1,0 +1,3 @@
+//! What is remembered between calls.
+
+pub mod conversation;

@@ -1,0 +1,138 @@
+//! Why a request gets its decision. The decision itself is the gate's, as on every surface.
+
+use serde::Serialize;
+
+use super::Gate;
+use crate::engine::conditions::{Reading, Subject};
+use crate::engine::request::Effect;
+use crate::engine::routing::destination;
+use crate::engine::{Facts, Request};
+use crate::policy::rule::{Action, Condition, Rule};
+
+const MOST_NEAR_MISSES: usize = 3;
+
+/// A decision and its reasons.
+#[derive(Debug, Default, Serialize)]
+pub struct Explanation {
+    /// The strictest action, or `pass`.
+    pub action: &'static str,
+    /// The rule that takes it.
+    pub rule: Option<String>,
+    /// That rule's file and line.
+    pub source: Option<String>,
+    /// The highest active tier.
+    pub tier: Option<String>,
+    /// The usage percentage.
+    pub usage: Option<f64>,
+    /// What the agent, or the user, would be told.
+    pub message: Option<String>,
+    /// What the request was taken to do.
+    pub operations: Vec<String>,
+    /// Every rule that acts.
+    pub acting: Vec<Reason>,
+    /// The rules that came closest to acting.
+    pub nearest: Vec<Reason>,
+}
+
+/// Something about one rule.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Reason {
+    /// Its name.
+    pub rule: String,
+    /// Its file and line.
+    pub source: Option<String>,
+    /// What it does, or why it does not.
+    pub detail: String,
+}
+
+/// Judges `request` without carrying anything out.
+pub fn explain(gate: &Gate, request: &Request) -> Explanation {
+    let verdict = gate.judge(request);
+    let subjects = Subject::all(&gate.policy, request, gate);
+    let firings = &verdict.decision.firings;
+    let mut acting: Vec<Reason> = (firings.iter())
+        .map(|firing| Reason {
+            rule: firing.rule.clone(),
+            source: firing.origin.map(|origin| gate.policy.locate(origin)),
+            detail: firing.action.name().to_owned(),
+        })
+        .collect();
+    acting.dedup();
+    let others = gate.policy.rules.iter().filter(|rule| firings.iter().all(|firing| firing.origin != Some(rule.origin) || firing.rule != rule.name));
+    let mut nearest: Vec<_> = others.filter_map(|rule| near_miss(gate, rule, &subjects, verdict.refusal.is_some())).collect();
+    nearest.sort_by_key(|(distance, _)| *distance);
+    let said: Vec<String> = verdict.refusal.into_iter().chain(verdict.question).chain(verdict.notes).collect();
+    Explanation {
+        action: verdict.decision.action(),
+        rule: acting.first().map(|first| first.rule.clone()),
+        source: acting.first().and_then(|first| first.source.clone()),
+        tier: gate.tier().map(|tier| tier.name.clone()),
+        usage: gate.usage(),
+        message: (!said.is_empty()).then(|| said.join("\n")),
+        operations: subjects.iter().map(|subject| describe(gate, request, subject)).collect(),
+        acting,
+        nearest: nearest.into_iter().take(MOST_NEAR_MISSES).map(|(_, reason)| reason).collect(),
+    }
+}
+
+fn describe(gate: &Gate, request: &Request, subject: &Subject) -> String {
+    let operation = subject.operation;
+    let command = request.line.as_ref().zip(operation.command).and_then(|(line, index)| line.commands.get(index));
+    let words = command.and_then(|command| command.spellings.last()).map(|words| words.join(" "));
+    let Some(target) = &operation.target else { return words.map_or(format!("calls {}", request.tool), |words| format!("runs {words}")) };
+    let verb = match operation.effect {
+        Effect::Show(_) | Effect::Consume => "reads",
+        Effect::Delegate => "delegates",
+        Effect::Search => "searches",
+        Effect::List => "lists",
+        Effect::Edit => "edits",
+        Effect::Prompt(_) | Effect::Other => "names",
+    };
+    let mut details = Vec::new();
+    details.extend((!target.exists).then(|| "does not exist".to_owned()));
+    details.extend(subject.extent().map(|it| format!("{} of {} lines, {} bytes", it.shown.lines, it.total.lines, it.shown.bytes)));
+    details.extend((verb == "reads" || verb == "delegates").then(|| match destination(&gate.policy, target) {
+        Ok(worker) => format!("worker {}", worker.name),
+        Err(why) => format!("no worker: {}", why.reason(&gate.policy)),
+    }));
+    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) };
+    format!("{verb} {}{details}", target.name)
+}
+
+/// How far a rule is from acting, and why. Nothing, if it has no bearing on the request.
+fn near_miss(gate: &Gate, rule: &Rule, subjects: &[Subject], refused: bool) -> Option<(usize, Reason)> {
+    let unmet = |subject: &Subject| -> Vec<&Condition> {
+        rule.conditions.iter().filter(|condition| !subject.holds(condition, Reading::default())).collect()
+    };
+    let (subject, unmet) = subjects.iter().map(|subject| (subject, unmet(subject))).min_by_key(|(_, unmet)| unmet.len())?;
+    let other_tool = unmet.iter().any(|condition| match condition {
+        Condition::Command(_) => subject.operation.command.is_none(),
+        other => matches!(other, Condition::Tool(_)),
+    });
+    if other_tool {
+        return None;
+    }
+    let detail = match rule.actions.first()? {
+        _ if !unmet.is_empty() => unmet.iter().map(|condition| why_not(gate, subject, condition)).collect::<Vec<_>>().join("; "),
+        _ if refused => "it matches, but the refusal comes first".to_owned(),
+        Action::Redirect { .. } => "it matches, but there is nothing to redirect or outline".to_owned(),
+        _ => "it matches, but only the first whole read of a text file is outlined".to_owned(),
+    };
+    Some((unmet.len(), Reason { rule: rule.name.clone(), source: Some(gate.policy.locate(rule.origin)), detail }))
+}
+
+fn why_not(gate: &Gate, subject: &Subject, condition: &Condition) -> String {
+    match condition {
+        Condition::Any(inner) => inner.iter().map(|inner| why_not(gate, subject, inner)).collect::<Vec<_>>().join(", and "),
+        Condition::Unless(_) => format!("`{condition}` takes it out"),
+        Condition::Size(measure, bounds) => {
+            let Some(count) = subject.count(*measure) else { return format!("it puts no counted {measure} into context") };
+            let limits = [&bounds.over, &bounds.under].into_iter().flatten().filter_map(|amount| subject.amount(amount));
+            let limits: Vec<String> = limits.map(|limit| limit.to_string()).collect();
+            format!("`{condition}` ({}) does not hold for {count}", limits.join(" to "))
+        }
+        Condition::Tier(_) => format!("`{condition}` is not reached (now: {})", gate.tier().map_or("none", |tier| &tier.name)),
+        Condition::Whole => "it is not a whole read of a text file".to_owned(),
+        _ => format!("`{condition}` does not match"),
+    }
+}

@@ -1,0 +1,80 @@
+//! The facts of the real machine, each gathered only when a rule asks for it.
+
+use std::path::{Path, PathBuf};
+
+use super::Gate;
+use crate::client::permissions::Permissions;
+use crate::engine::facts::{Facts, Objection, Target};
+use crate::engine::request::{Effect, Operation};
+use crate::engine::span::{Cut, Extent, Size};
+use crate::policy::model::Worker;
+use crate::policy::pattern::Place;
+use crate::store::conversation::Key;
+use crate::system::{files, wildcards};
+use crate::worker::{client, prompt};
+
+/// Past this many bytes, a file's lines are estimated from the ones so far.
+pub const MOST_BYTES_READ: u64 = 4 << 20;
+
+/// The start of a file, and its size. Nothing, unless it is a text file.
+pub fn sample(path: &Path) -> Option<(Vec<u8>, Size)> {
+    let (start, bytes) = files::read_start(path, MOST_BYTES_READ).ok().filter(|(start, _)| files::is_text(start))?;
+    let seen = Size::of(&start);
+    if seen.bytes < MOST_BYTES_READ {
+        return Some((start, seen));
+    }
+    // A line that the sample cuts short may be the file's only one.
+    let ended = (seen.lines - 1) as f64;
+    Some((start, Size { lines: (ended * bytes as f64 / seen.bytes as f64) as u64 + 1, bytes }))
+}
+
+impl Facts for Gate {
+    fn locate(&self, path: &Path) -> Target {
+        let (real, spelt) = (files::resolve(path), files::normalize(path));
+        let metadata = real.metadata();
+        let is_folder = metadata.as_ref().is_ok_and(|found| found.is_dir());
+        let place = |path| Place::new(path, is_folder, &self.project.root, &self.dirs.home);
+        let name = match real.strip_prefix(&self.project.root).unwrap_or(&real) {
+            top if top.as_os_str().is_empty() => ".".to_owned(),
+            name => name.display().to_string(),
+        };
+        Target { name, exists: metadata.is_ok(), alias: (spelt != real).then(|| place(spelt)), real: place(real) }
+    }
+
+    fn expand(&self, glob: &str) -> Vec<PathBuf> {
+        wildcards::expand(glob)
+    }
+
+    fn home(&self) -> &Path {
+        &self.dirs.home
+    }
+
+    fn usage(&self) -> Option<f64> {
+        *self.usage.get_or_init(|| self.readings().hottest())
+    }
+
+    fn extent(&self, target: &Target, cuts: &[Cut]) -> Option<Extent> {
+        let (start, size) = sample(target.path())?;
+        let exact = size.bytes <= MOST_BYTES_READ && !cuts.is_empty();
+        Some(if exact { Extent::measure(&start, cuts) } else { Extent::estimate(size, cuts) })
+    }
+
+    fn was_outlined(&self, target: &Target) -> bool {
+        self.asks_again || self.conversation.as_ref().is_some_and(|known| known.has(Key::Outlined(target.path())))
+    }
+
+    fn objection(&self, operation: &Operation) -> Option<Objection> {
+        let tools: &[&str] = match operation.effect {
+            Effect::Show(_) | Effect::Consume | Effect::Delegate | Effect::Search | Effect::List => &["Read"],
+            Effect::Edit => &["Edit", "Write"],
+            Effect::Prompt(_) | Effect::Other => return None,
+        };
+        let permissions = self.permissions.get_or_init(|| Permissions::load(&self.dirs, &self.project, &self.added_dirs));
+        permissions.objection(tools, operation.target.as_ref()?)
+    }
+
+    fn can_send(&self, target: &Target, worker: &Worker) -> bool {
+        let fits = |(start, length): (Vec<u8>, u64)| files::is_text(&start) && length <= prompt::LARGEST_FILE;
+        client::key(worker).is_ok() && (!target.exists || files::read_start(target.path(), files::SNIFFED).is_ok_and(fits))
+    }
+}

@@ -1,0 +1,181 @@
+//! The one gate: gathers facts, evaluates a request, and words the decision for its caller.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use futures_util::future::BoxFuture;
+
+use super::refusal;
+use crate::budget::usage::Usage;
+use crate::client::permissions::Permissions;
+use crate::engine::request::{Input, Site};
+use crate::engine::{Decision, Facts, Request, evaluate};
+use crate::policy::model::Tier;
+use crate::policy::rule::Action;
+use crate::policy::vocabulary::{Kind, kind_of};
+use crate::policy::{Policy, load};
+use crate::store::conversation::Conversation;
+use crate::system::clock;
+use crate::system::dirs::{Dirs, Project};
+
+/// Where a call came in. It changes how the next call is spelt, and never the decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Surface {
+    /// The agent's hook.
+    Hook,
+    /// The MCP server.
+    Mcp,
+    /// The command line.
+    Cli,
+}
+
+/// Whoever called one of our tools.
+pub trait Caller: Sync {
+    /// Puts a yes-or-no question to the user. Nothing, when there is nobody to ask.
+    fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>>;
+}
+
+/// Why one of our tools gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The policy, or the user, said no.
+    #[error("{0}")]
+    Refused(String),
+    /// Something went wrong.
+    #[error("{0:#}")]
+    Failed(#[from] anyhow::Error),
+}
+
+/// A decision, ready to be carried out.
+#[derive(Debug, Default)]
+pub struct Verdict {
+    /// What was decided.
+    pub decision: Decision,
+    /// Why the call must not go ahead, and what to do instead.
+    pub refusal: Option<String>,
+    /// What the user must agree to first.
+    pub question: Option<String>,
+    /// What the agent is told along with the result.
+    pub notes: Vec<String>,
+    /// The input with every `set` applied, if there is any.
+    pub input: Option<Input>,
+}
+
+/// The policy in force for one call, and the facts around that call.
+pub struct Gate {
+    /// Our folders.
+    pub dirs: Dirs,
+    /// The project.
+    pub project: Project,
+    /// Where relative paths start.
+    pub cwd: PathBuf,
+    /// The policy.
+    pub policy: Policy,
+    /// Where the call came in.
+    pub surface: Surface,
+    /// The conversation, where the surface knows it.
+    pub conversation: Option<Conversation>,
+    /// Directories that the client says the user added.
+    pub added_dirs: Vec<PathBuf>,
+    /// The caller says that it has had the outline, having no conversation to remember it.
+    pub asks_again: bool,
+    pub(super) usage: OnceLock<Option<f64>>,
+    pub(super) permissions: OnceLock<Permissions>,
+}
+
+impl Gate {
+    /// Loads the policy of the project around `cwd`.
+    pub fn open(surface: Surface, cwd: PathBuf) -> Self {
+        let (dirs, project) = (Dirs::from_env(), Project::find(&cwd));
+        Self {
+            policy: load::load(&dirs, &project),
+            dirs,
+            project,
+            cwd,
+            surface,
+            conversation: None,
+            added_dirs: Vec::new(),
+            asks_again: false,
+            usage: OnceLock::new(),
+            permissions: OnceLock::new(),
+        }
+    }
+
+    /// Takes this percentage as the usage, whatever was recorded.
+    pub fn assume_usage(&mut self, percent: Option<f64>) {
+        self.usage = OnceLock::from(percent);
+    }
+
+    /// Where requests made through this gate stand.
+    pub fn site(&self) -> Site<'_> {
+        Site { cwd: &self.cwd, facts: self }
+    }
+
+    /// The usage readings that still hold.
+    pub fn readings(&self) -> Usage {
+        let minutes = self.policy.scale.threshold("usage-fresh-minutes", None).unwrap_or_default();
+        Usage::current(&self.dirs, clock::now(), minutes.saturating_mul(60))
+    }
+
+    /// The highest active tier.
+    pub fn tier(&self) -> Option<&Tier> {
+        self.policy.scale.active(self.usage()).last()
+    }
+
+    /// The current value of a threshold that the built-in layer declares.
+    pub fn threshold(&self, name: &str) -> u64 {
+        self.policy.scale.threshold(name, self.usage()).unwrap_or_default()
+    }
+
+    /// Evaluates `request` and words the decision.
+    pub fn judge(&self, request: &Request) -> Verdict {
+        let decision = evaluate(&self.policy, request, self);
+        let mut verdict = Verdict::default();
+        let mut questions = Vec::new();
+        let mut already_set = Vec::new();
+        for firing in &decision.firings {
+            let rule = &firing.rule;
+            match &firing.action {
+                Action::Block(_) | Action::Redirect { .. } => verdict.refusal = Some(refusal::word(self, request, firing)),
+                Action::Ask(why) => push_new(&mut questions, format!("tokenpolicy rule {rule} asks for approval. {why}")),
+                Action::Warn(note) => push_new(&mut verdict.notes, format!("tokenpolicy ({rule}): {note}")),
+                Action::Set { field, json } if !already_set.contains(&field) => {
+                    already_set.push(field);
+                    let value = serde_json::from_str(json).unwrap_or_default();
+                    if request.input.get(field) == Some(&value) {
+                        continue;
+                    }
+                    verdict.input.get_or_insert_with(|| request.input.clone()).insert(field.clone(), value);
+                    // The client hides the change, and a changed `limit` would pass for the whole result.
+                    if kind_of(&request.tool) != Some(Kind::Agent) {
+                        verdict.notes.push(format!("tokenpolicy ({rule}) set {field}={json}."));
+                    }
+                }
+                Action::Set { .. } | Action::Outline => {}
+            }
+        }
+        verdict.question = (!questions.is_empty()).then(|| questions.join("\n").trim_end().to_owned());
+        Verdict { decision, ..verdict }
+    }
+
+    /// Judges a request that we carry out ourselves, asking the user if the policy says to.
+    pub async fn admit(&self, request: &Request, caller: &dyn Caller) -> Result<Verdict, Failure> {
+        let verdict = self.judge(request);
+        if let Some(refusal) = verdict.refusal {
+            return Err(Failure::Refused(refusal));
+        }
+        let Some(question) = &verdict.question else { return Ok(verdict) };
+        let next = match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await {
+            Some(true) => return Ok(verdict),
+            Some(false) => "The user said no. Go on without it.",
+            None => "There is nobody to ask here. Use the client's own tool, which can ask.",
+        };
+        Err(Failure::Refused(format!("{question}\n{next}")))
+    }
+}
+
+fn push_new(list: &mut Vec<String>, text: String) {
+    if !list.contains(&text) {
+        list.push(text);
+    }
+}

@@ -1,0 +1,15 @@
+//! Our tools, each defined once, and the gate that every call passes on every surface.
+
+pub mod around;
+mod bulk_read;
+pub mod cases;
+pub mod explain;
+mod facts;
+pub mod gate;
+mod outline;
+pub mod read;
+mod refusal;
+pub mod registry;
+mod status;
+
+pub use gate::{Caller, Failure, Gate, Surface};

@@ -1,0 +1,86 @@
+//! Carries out `outline`: a file's first lines, a map of the rest, and the next call to make.
+
+use super::facts::{MOST_BYTES_READ, sample};
+use super::refusal::{delegation, path_for_shell};
+use super::{Gate, Surface};
+use crate::code::outline::Outline;
+use crate::engine::can_delegate;
+use crate::engine::facts::Target;
+use crate::engine::span::{Cut, Size, select};
+use crate::system::files;
+
+/// A map may always take this many characters, and beyond that a sixth of its file.
+const SMALLEST_MAP: u64 = 1_500;
+
+/// What stands in for a long file.
+pub struct Outlined {
+    /// The file's start, verbatim.
+    pub head: String,
+    /// Says that this is partial, maps the file and names the next call.
+    pub note: String,
+}
+
+impl Outlined {
+    /// Both parts as one text.
+    pub fn text(&self) -> String {
+        format!("{}\n{}\n", self.head.strip_suffix('\n').unwrap_or(&self.head), self.note)
+    }
+}
+
+/// The whole lines at the start that fit both limits or, if the first does not, the start of it.
+fn head<'t>(gate: &Gate, start: &'t [u8]) -> &'t [u8] {
+    let room = usize::try_from(gate.threshold("outline-head-bytes")).unwrap_or(usize::MAX).max(1);
+    let lines = [Cut::lines(1, Some(gate.threshold("outline-head-lines").max(1)))];
+    let Some(part) = start.get(..room).filter(|part| part.len() < start.len()) else { return select(start, &lines) };
+    let whole_lines = memchr::memrchr(b'\n', part).and_then(|newline| part.get(..=newline));
+    let whole_characters = || part.utf8_chunks().next().map_or(part, |chunk| chunk.valid().as_bytes());
+    select(whole_lines.unwrap_or_else(whole_characters), &lines)
+}
+
+/// The `limit` that makes a Read return the head.
+pub fn head_lines(gate: &Gate, target: &Target) -> Option<u64> {
+    let (start, _) = files::read_start(target.path(), gate.threshold("outline-head-bytes").saturating_add(1)).ok()?;
+    Some(Size::of(head(gate, &start)).lines.max(1))
+}
+
+/// Nothing, when the head is the whole file.
+pub fn outline(gate: &Gate, target: &Target, rule: &str) -> Option<Outlined> {
+    let (start, size) = sample(target.path())?;
+    let head = head(gate, &start);
+    if head.len() as u64 >= size.bytes {
+        return None;
+    }
+    let shown = match Size::of(head) {
+        Size { lines, .. } if head.ends_with(b"\n") => format!("lines 1-{lines}"),
+        Size { bytes, .. } => format!("the first {bytes} bytes"),
+    };
+    let (total, mapped) = match size {
+        Size { lines, bytes } if bytes > MOST_BYTES_READ => {
+            (format!("about {lines} lines, {bytes} bytes"), format!(" of its first {} MB", MOST_BYTES_READ >> 20))
+        }
+        Size { lines, .. } if head.ends_with(b"\n") => (format!("{lines} lines"), String::new()),
+        Size { bytes, .. } => (format!("{bytes} bytes"), String::new()),
+    };
+    let map = Outline::of(target.path(), &String::from_utf8_lossy(&start));
+    let room = (size.bytes / 6).max(SMALLEST_MAP).min(gate.threshold("outline-map-size"));
+    let note = format!(
+        "[tokenpolicy {rule}: partial read, {shown} of {} ({total}). Outline{mapped}:\n{}\nNext: {}]",
+        target.name,
+        map.render(usize::try_from(room).unwrap_or(usize::MAX)),
+        next_call(gate, target, map.entries.iter().any(|entry| entry.bytes.is_some())),
+    );
+    Some(Outlined { head: String::from_utf8_lossy(head).into_owned(), note })
+}
+
+fn next_call(gate: &Gate, target: &Target, by_bytes: bool) -> String {
+    let path = path_for_shell(gate, target);
+    let mut next = match gate.surface {
+        _ if by_bytes => format!("`tail -c +START {path} | head -c COUNT` for a byte range"),
+        Surface::Cli => "add `--lines A-B` for a range".to_owned(),
+        Surface::Hook | Surface::Mcp => "Read the range you need (offset, limit)".to_owned(),
+    };
+    if can_delegate(&gate.policy, target, gate) {
+        next += &format!(", or {} for an answer", delegation(gate, target));
+    }
+    next + if gate.surface == Surface::Cli { ", or `--again` for all of it." } else { ", or repeat this call for all of it." }
+}

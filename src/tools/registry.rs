@@ -1,0 +1,95 @@
+//! The list of our tools, and the one way to call any of them.
+
+use anyhow::{Context, anyhow};
+use futures_util::future::BoxFuture;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Caller, Failure, Gate, bulk_read, status};
+use crate::engine::request::{Input, Site};
+use crate::engine::{Request, shell};
+use crate::policy::diagnostic::suggest;
+
+/// A call that the gate has let through.
+pub struct Call<'a> {
+    /// The policy and the facts.
+    pub gate: &'a Gate,
+    /// The request, with any `set` applied to its input.
+    pub request: &'a Request,
+}
+
+impl Call<'_> {
+    /// The input as the tool's own arguments.
+    pub fn arguments<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        T::deserialize(&self.request.input).with_context(|| format!("wrong arguments for {}", self.request.tool))
+    }
+}
+
+/// One of our tools.
+pub struct Tool {
+    /// Its name.
+    pub name: &'static str,
+    /// What the agent is told about it on every turn.
+    pub description: &'static str,
+    /// Whether it changes and runs nothing.
+    pub read_only: bool,
+    /// The JSON Schema of its arguments.
+    pub schema: fn() -> Input,
+    /// What a call would do. The body does nothing else.
+    pub request: fn(Input, Site) -> Result<Request, shell::Refusal>,
+    /// Its body.
+    pub run: fn(Call) -> BoxFuture<Result<String, Failure>>,
+}
+
+/// Every tool.
+pub const TOOLS: &[Tool] = &[bulk_read::TOOL, status::TOOL];
+
+/// The schema of `T`, without the parts that cost tokens and tell a model nothing.
+pub fn schema_of<T: JsonSchema>() -> Input {
+    let trim = RecursiveTransform(|schema: &mut Schema| {
+        for key in ["title", "format", "default", "additionalProperties"] {
+            schema.remove(key);
+        }
+        if let Some(Value::Array(types)) = schema.get("type")
+            && let Some(only) = types.first().cloned()
+        {
+            schema.insert("type".to_owned(), only);
+        }
+    });
+    let settings = SchemaSettings::default().with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
+    let schema = settings.with_transform(trim).into_generator().into_root_schema_for::<T>();
+    let mut schema = schema.as_object().cloned().unwrap_or_default();
+    schema.entry("properties").or_insert_with(|| Input::new().into());
+    schema
+}
+
+/// Our tool of this name, with or without what a client puts before it.
+pub fn find(name: &str) -> Option<&'static Tool> {
+    let prefixed = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
+    let bare = prefixed.filter(|(server, _)| *server == "tokenpolicy").map_or(name, |(_, tool)| tool);
+    TOOLS.iter().find(|tool| tool.name == bare)
+}
+
+/// The request that a call to any tool makes, ours or not.
+pub fn request(name: &str, input: Input, site: Site) -> Result<Request, shell::Refusal> {
+    match find(name) {
+        Some(tool) => (tool.request)(input, site),
+        None => Request::native(name, input, site),
+    }
+}
+
+/// Calls one of our tools through the gate.
+pub async fn call(gate: &Gate, name: &str, input: Input, caller: &dyn Caller) -> Result<String, Failure> {
+    let tool = find(name).ok_or_else(|| {
+        let names: Vec<&str> = TOOLS.iter().map(|tool| tool.name).collect();
+        anyhow!("there is no tool `{name}`; {}", suggest(name, &names))
+    })?;
+    let mut request = (tool.request)(input, gate.site()).map_err(|refusal| Failure::Refused(refusal.to_string()))?;
+    let verdict = gate.admit(&request, caller).await?;
+    request.input = verdict.input.unwrap_or(request.input);
+    let result = (tool.run)(Call { gate, request: &request }).await?;
+    Ok(verdict.notes.into_iter().chain([result]).collect::<Vec<_>>().join("\n"))
+}

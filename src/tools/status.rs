@@ -1,0 +1,43 @@
+//! `status`: the policy in force, the usage tier and the workers.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Gate;
+use super::registry::{Tool, schema_of};
+use crate::engine::Request;
+use crate::worker::client;
+
+pub const TOOL: Tool = Tool {
+    name: "status",
+    description: "Shows the policy in force, the usage tier and the workers.",
+    read_only: true,
+    schema: schema_of::<Arguments>,
+    request: |input, _| Ok(Request::ours("status", input, Vec::new())),
+    run: |call| Box::pin(async move { Ok(report(call.gate)) }),
+};
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {}
+
+fn report(gate: &Gate) -> String {
+    let policy = &gate.policy;
+    let own: Vec<&str> = policy.files.iter().map(String::as_str).filter(|file| !file.starts_with("built-in/")).collect();
+    let files = if own.is_empty() { String::new() } else { format!(" and {}", own.join(", ")) };
+    let mut lines = vec![format!("policy: {} rules, from the defaults{files}", policy.rules.len())];
+    lines.extend(policy.errors.iter().take(5).map(|error| format!("error (the last good policy is in force): {error}")));
+    lines.extend(policy.waiting().iter().map(|node| format!("waiting for `tokenpolicy trust`: {}", node.text)));
+    lines.push(match (gate.readings(), gate.tier()) {
+        (usage, _) if usage.0.is_empty() => "usage: no current reading, so no tier".to_owned(),
+        (usage, tier) => format!("usage: {usage}; tier: {}", tier.map_or("none", |tier| &tier.name)),
+    });
+    lines.push(format!("large-file: {} lines", gate.threshold("large-file")));
+    for worker in policy.workers.values() {
+        let problem = client::key(worker).err().map(|error| format!(", but {error}")).unwrap_or_default();
+        lines.push(format!("worker {}: {} at {}{problem}", worker.name, worker.model, worker.endpoint.url));
+    }
+    if policy.workers.is_empty() {
+        lines.push("workers: none, so bulk_read cannot answer".to_owned());
+    }
+    lines.join("\n")
+}

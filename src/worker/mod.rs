@@ -1,0 +1,4 @@
+//! Cheap models that work for the agent.
+
+pub mod client;
+pub mod prompt;
