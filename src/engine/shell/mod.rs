@@ -1,1 +1,96 @@
-//! Reads a shell line as the commands it runs and the files they touch.
+//! Reads a shell line as the commands it runs and the files they touch, without running anything.
+//!
+//! `lex` and `word` cut the text into tokens, brush-parser's grammar builds the tree, and `walk`
+//! visits it. Each simple command is expanded (`expand`), unwrapped (`peel`) and looked up in what
+//! is known of its program (`programs`).
+
+mod expand;
+mod lex;
+mod limits;
+mod options;
+mod peel;
+mod programs;
+mod ranges;
+mod scope;
+mod simple;
+mod streams;
+mod structure;
+mod walk;
+mod word;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+pub use limits::Refusal;
+
+use super::span::Cut;
+
+/// What a shell line does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    /// Every simple command. A substitution comes before the command that uses it, and the body of
+    /// a `for` comes once for each value.
+    pub commands: Vec<Command>,
+    /// False when the line did not parse or runs something whose name cannot be known.
+    pub understood: bool,
+}
+
+/// One simple command.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    /// Its unquoted words as written, without leading assignments, then again after each wrapper is
+    /// peeled. There is always a first spelling; a bare redirection's has no words.
+    pub spellings: Vec<Vec<String>>,
+    /// The files it names.
+    pub files: Vec<FileUse>,
+    /// Whether it may put output of its own into the result.
+    pub prints: bool,
+}
+
+/// One thing a command does to one file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileUse {
+    /// Which file.
+    pub name: FileName,
+    /// What is done to it.
+    pub access: Access,
+}
+
+/// An absolute name, with any `..` left in place.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileName {
+    /// Exactly this path.
+    Literal(PathBuf),
+    /// The paths that match, in globset syntax with literal parts backslash-escaped.
+    Glob(String),
+}
+
+/// What a command does with a file.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Access {
+    /// Its text, narrowed by these cuts in turn, reaches the agent.
+    Show(Vec<Cut>),
+    /// Its content is read but does not reach the agent as it is.
+    Consume,
+    /// It is searched, or the files under it are.
+    Search,
+    /// Only names are read.
+    List,
+    /// It is written, moved or removed.
+    Edit,
+    /// It is an operand of some other command, and may not be a path at all.
+    Mention,
+}
+
+/// Reads `line` as a shell would when started in `cwd`.
+///
+/// # Errors
+/// Only when the line is past a limit. One that does not parse is read as far as it can be.
+pub fn read(line: &str, cwd: &Path, home: &Path) -> Result<Line, Refusal> {
+    limits::check_length(line)?;
+    let mut walk = walk::Walk::new(cwd, home);
+    walk.text(line)?;
+    Ok(walk.line)
+}

@@ -1,0 +1,242 @@
+//! Turns a word into arguments: variables, braces, `~`, field splitting and wildcards.
+//!
+//! A word is first flattened into a pattern, in which a backslash marks what was quoted and
+//! [`UNKNOWN`] marks a value that cannot be known. The later steps are plain text work on that.
+
+use std::path::Path;
+
+use super::FileName;
+use super::limits::{Budget, Refusal, STEP};
+use super::scope::Scope;
+use super::word::{Piece, Word};
+
+const UNKNOWN: char = '\0';
+const GLOB_SYNTAX: &str = "\\*?[]{}";
+const LIVE_WHEN_BARE: &str = "\\*?[]{},~ \t\n";
+/// The value of an unquoted variable is split and matched, but its braces and `~` are text.
+const DEAD_IN_VALUES: &str = "\\{},~";
+/// A longer `{1..n}` is taken for a counter, whose values are not worth knowing.
+const MAX_SEQUENCE: u64 = 256;
+
+/// One argument after expansion.
+#[derive(Clone, Default)]
+pub(super) struct Arg {
+    /// Without quotes. An unknown variable is spelt `$name`, and any other unknown part `$()`.
+    pub text: String,
+    /// The same in globset syntax, if it had live wildcards.
+    glob: Option<String>,
+    pub unknown: bool,
+}
+
+impl Arg {
+    pub fn literal(text: &str) -> Self {
+        Self { text: text.to_owned(), ..Self::default() }
+    }
+
+    pub fn unknown() -> Self {
+        Self { unknown: true, ..Self::default() }
+    }
+
+    /// A part of this argument's text, such as the value in `--flag=value`.
+    pub fn part(&self, text: &str) -> Self {
+        Self { unknown: self.unknown, ..Self::literal(text) }
+    }
+
+    /// Its text, if that is exactly what the program will get.
+    pub fn exact(&self) -> Option<&str> {
+        (!self.unknown && self.glob.is_none()).then_some(&self.text)
+    }
+
+    /// The file it names from the folder `cwd`.
+    pub fn file(&self, cwd: &Path) -> Option<FileName> {
+        if self.unknown || self.text.is_empty() || self.is_stream() {
+            return None;
+        }
+        let Some(glob) = &self.glob else {
+            return Some(FileName::Literal(cwd.join(&self.text).components().collect()));
+        };
+        let folder = escape(&cwd.to_string_lossy(), GLOB_SYNTAX);
+        let whole = if glob.starts_with('/') { glob.clone() } else { format!("{folder}/{glob}") };
+        let parts: Vec<_> = whole.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        Some(FileName::Glob(format!("/{}", parts.join("/"))))
+    }
+
+    fn is_stream(&self) -> bool {
+        self.text.strip_prefix("/dev/").is_some_and(|name| {
+            matches!(name, "null" | "zero" | "stdin" | "stdout" | "stderr" | "tty")
+                || name.strip_prefix("fd/").is_some_and(|number| number.parse::<u16>().is_ok())
+        })
+    }
+
+    fn from_pattern(pattern: &str) -> Self {
+        let mut arg = Self::default();
+        let (mut glob, mut wild) = (String::new(), false);
+        let last_bracket = pattern.rfind(']').unwrap_or(0);
+        for (at, c, bare) in characters(pattern) {
+            if c == UNKNOWN {
+                arg.unknown = true;
+                continue;
+            }
+            let opens = bare && (matches!(c, '*' | '?') || c == '[' && at + 1 < last_bracket);
+            wild |= opens;
+            if !(opens || bare && wild && c == ']') && GLOB_SYNTAX.contains(c) {
+                glob.push('\\');
+            }
+            glob.push(c);
+            arg.text.push(c);
+        }
+        arg.glob = wild.then_some(glob);
+        arg
+    }
+}
+
+/// The arguments that `word` becomes.
+pub(super) fn fields(word: &Word, scope: &Scope, budget: &mut Budget) -> Result<Vec<Arg>, Refusal> {
+    let mut args = Vec::new();
+    let mut pending = vec![flatten(word, scope, budget, false)?];
+    while let Some(pattern) = pending.pop() {
+        if let Some((before, members, after)) = first_braces(&pattern) {
+            budget.spend(members.len().saturating_mul(STEP + before.len() + after.len()))?;
+            budget.spend(pattern.len())?;
+            pending.extend(members.iter().rev().map(|member| format!("{before}{member}{after}")));
+            continue;
+        }
+        let blanks = characters(&pattern).filter(|(_, c, bare)| *bare && " \t\n".contains(*c));
+        for field in split(&pattern, blanks.map(|(at, ..)| at)).filter(|field| !field.is_empty()) {
+            let field = with_home(field, scope);
+            budget.spend(STEP + field.len())?;
+            args.push(Arg::from_pattern(&field));
+        }
+    }
+    if args.is_empty() && word.0.iter().any(|piece| matches!(piece, Piece::Quoted(_))) {
+        args.push(Arg::default());
+    }
+    Ok(args)
+}
+
+/// The one value of an assignment or a here-document, where nothing is split.
+pub(super) fn whole(word: &Word, scope: &Scope, budget: &mut Budget) -> Result<Arg, Refusal> {
+    Ok(Arg::from_pattern(&flatten(word, scope, budget, true)?))
+}
+
+/// Splits `name=value`. A value that came from a wildcard, as in `copy=$each`, stays one.
+pub(super) fn assignment(arg: &Arg, scope: &Scope) -> Option<(String, Arg)> {
+    let (name, text) = arg.text.split_once('=')?;
+    if let Some((name, _)) = name.split_once(['+', '[']) {
+        return Some((name.to_owned(), Arg::unknown()));
+    }
+    let pattern = match arg.glob.as_ref().and_then(|glob| glob.split_once('=')) {
+        Some((_, glob)) => glob.to_owned(),
+        None => escape(text, GLOB_SYNTAX),
+    };
+    let value = Arg { unknown: arg.unknown, ..Arg::from_pattern(&with_home(&pattern, scope)) };
+    Some((name.to_owned(), value))
+}
+
+fn flatten(
+    word: &Word,
+    scope: &Scope,
+    budget: &mut Budget,
+    whole: bool,
+) -> Result<String, Refusal> {
+    let mut pattern = String::new();
+    for piece in &word.0 {
+        let text = match piece {
+            Piece::Bare(text) if !whole => text.clone(),
+            Piece::Bare(text) | Piece::Quoted(text) => escape(text, LIVE_WHEN_BARE),
+            Piece::Variable { name, quoted } => match scope.get(name) {
+                Some(Arg { glob: Some(glob), .. }) => escape(glob, ",~ \t\n"),
+                Some(value) if *quoted || whole => escape(&value.text, LIVE_WHEN_BARE),
+                Some(value) => escape(&value.text, DEAD_IN_VALUES),
+                None => format!("{UNKNOWN}${name}"),
+            },
+            Piece::Commands(_) | Piece::Opaque(_) => format!("{UNKNOWN}$()"),
+        };
+        budget.spend(text.len() + 1)?;
+        pattern.push_str(&text);
+    }
+    Ok(pattern)
+}
+
+fn with_home(pattern: &str, scope: &Scope) -> String {
+    let Some(after) = pattern.strip_prefix('~') else { return pattern.to_owned() };
+    let (user, path) = after.split_at(after.find('/').unwrap_or(after.len()));
+    let folder = match user {
+        "" => scope.get("HOME"),
+        "+" => scope.get("PWD"),
+        "-" => scope.get("OLDPWD"),
+        _ => None,
+    };
+    match folder {
+        Some(folder) => escape(&folder.text, GLOB_SYNTAX) + path,
+        None => format!("{UNKNOWN}{pattern}"),
+    }
+}
+
+/// The first brace list to close, as the text before it, its members and the text after it.
+fn first_braces(pattern: &str) -> Option<(&str, Vec<String>, &str)> {
+    let mut open: Vec<(usize, Vec<usize>)> = Vec::new();
+    let mut found = None;
+    for (at, c, _) in characters(pattern).filter(|(.., bare)| *bare) {
+        match c {
+            '{' => open.push((at, Vec::new())),
+            ',' => open.last_mut().into_iter().for_each(|(_, commas)| commas.push(at)),
+            '}' => {
+                let Some((start, commas)) = open.pop() else { continue };
+                if !commas.is_empty() || sequence(pattern.get(start + 1..at)?).is_some() {
+                    found = Some((start, commas, at));
+                }
+                // An enclosing list is expanded first, so that no member comes out twice.
+                if found.is_some() && open.is_empty() {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    let (start, commas, end) = found?;
+    let inside = pattern.get(start + 1..end)?;
+    let members = match sequence(inside) {
+        Some((first, last)) if first.abs_diff(last) >= MAX_SEQUENCE => {
+            vec![format!("{UNKNOWN}\\{{{inside}\\}}")]
+        }
+        Some((first, last)) => {
+            let width = if inside.starts_with('0') { inside.find('.')? } else { 0 };
+            (first.min(last)..=first.max(last)).map(|n| format!("{n:0width$}")).collect()
+        }
+        None => split(inside, commas.iter().map(|at| at - start - 1)).map(str::to_owned).collect(),
+    };
+    Some((pattern.get(..start)?, members, pattern.get(end + 1..)?))
+}
+
+fn sequence(inside: &str) -> Option<(u64, u64)> {
+    let (first, last) = Some(inside).filter(|text| text.len() < 48)?.split_once("..")?;
+    Some((first.parse().ok()?, last.parse().ok()?))
+}
+
+/// The parts of `text` between one-byte separators at these offsets.
+fn split(text: &str, separators: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = separators.chain([text.len()]);
+    ends.filter_map(move |end| text.get(std::mem::replace(&mut start, end + 1)..end))
+}
+
+/// Each character of a pattern, with its offset and whether it is unquoted.
+fn characters(pattern: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    let mut chars = pattern.char_indices();
+    std::iter::from_fn(move || match chars.next()? {
+        (_, '\\') => chars.next().map(|(at, c)| (at, c, false)),
+        (at, c) => Some((at, c, true)),
+    })
+}
+
+fn escape(text: &str, special: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if !c.is_alphanumeric() && special.contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}

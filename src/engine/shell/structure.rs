@@ -1,0 +1,197 @@
+//! Builds the token stream for brush-parser's grammar, in a form that it parses in bounded time.
+//!
+//! The grammar backtracks exponentially on `((`, on parentheses in `[[ ]]` and on nested `case`,
+//! and recurses without limit. So it is shown keywords only where they were counted as keywords,
+//! every other word as a numbered stand-in, and never two parentheses in a row.
+
+use brush_parser::{SourceSpan, Token};
+
+use super::limits::{Budget, Refusal, STEP};
+
+/// A list of commands, ready to parse.
+#[derive(Default)]
+pub(super) struct Script {
+    pub tokens: Vec<Token>,
+    /// The most that parsing it can cost.
+    pub effort: usize,
+}
+
+/// The number of the word that a token stands in for. Keywords have none.
+pub(super) fn word_number(token: &str) -> Option<usize> {
+    token.split_once('#')?.1.parse().ok()
+}
+
+/// What the next word would be.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Place {
+    #[default]
+    Command,
+    Argument,
+    /// After `time`, which is dropped in front of a group and is otherwise a wrapper.
+    Timed,
+    FunctionName,
+    /// After `for` or `case`.
+    Subject,
+    AfterSubject,
+    Pattern,
+}
+
+/// A [`Script`] being written, with the constructs still open in it.
+#[derive(Default)]
+pub(super) struct Structure {
+    script: Script,
+    place: Place,
+    /// What closes each open construct.
+    open: Vec<&'static str>,
+}
+
+impl Structure {
+    pub fn at_command(&self) -> bool {
+        matches!(self.place, Place::Command | Place::Timed)
+    }
+
+    pub fn at_subject(&self) -> bool {
+        self.place == Place::Subject
+    }
+
+    /// Whether a `)` here belongs to this script, and so does not end a substitution around it.
+    pub fn owns_parenthesis(&self) -> bool {
+        self.place == Place::Pattern || self.open.contains(&")")
+    }
+
+    pub fn finish(self, budget: &mut Budget) -> Script {
+        budget.ascend(self.open.len());
+        self.script
+    }
+
+    /// Adds a word: `bare` is its text if it has no quoting or expansion.
+    pub fn word(
+        &mut self,
+        bare: Option<&str>,
+        stand_in: String,
+        budget: &mut Budget,
+    ) -> Result<(), Refusal> {
+        if let Some(text) = bare
+            && self.keyword(text, budget)?
+        {
+            return Ok(());
+        }
+        self.place = match (self.place, bare) {
+            (Place::Command, Some("time")) => Place::Timed,
+            (Place::Subject, _) => Place::AfterSubject,
+            (Place::FunctionName, _) => Place::Command,
+            (Place::Pattern, _) => Place::Pattern,
+            _ => Place::Argument,
+        };
+        self.push(Token::Word(stand_in, SourceSpan::default()));
+        Ok(())
+    }
+
+    /// Adds a whole `[[ … ]]` or `(( … ))`, whose operands are in one word.
+    pub fn test(&mut self, stand_in: &str) {
+        self.drop_time();
+        for text in ["[[", stand_in, "]]"] {
+            self.push_word(text);
+        }
+        self.place = Place::Command;
+    }
+
+    /// Adds a redirection's operator. Every other word is a stand-in, so the grammar cannot mistake
+    /// an argument for a descriptor.
+    pub fn redirect(&mut self, descriptor: Option<u16>, operator: &str) {
+        if let Some(descriptor) = descriptor {
+            self.push_word(&descriptor.to_string());
+        }
+        self.push_operator(operator);
+        self.place = Place::Argument;
+    }
+
+    /// Adds any other operator.
+    pub fn control(&mut self, operator: &str, budget: &mut Budget) -> Result<(), Refusal> {
+        self.place = match (operator, self.place) {
+            ("\n", Place::AfterSubject) | ("\n" | "|" | "(", Place::Pattern) => self.place,
+            (";;" | ";&" | ";;&", _) if self.open.last() == Some(&"esac") => Place::Pattern,
+            ("(", _) => {
+                self.begin(")", budget)?;
+                if self.script.tokens.last().is_some_and(|last| last.to_str() == "(") {
+                    self.push_operator("\n");
+                }
+                Place::Command
+            }
+            (")", _) => {
+                self.end(")", budget);
+                Place::Command
+            }
+            _ => Place::Command,
+        };
+        self.push_operator(operator);
+        Ok(())
+    }
+
+    fn keyword(&mut self, text: &str, budget: &mut Budget) -> Result<bool, Refusal> {
+        let in_case = self.open.last() == Some(&"esac");
+        self.place = match (text, self.place) {
+            ("in", Place::AfterSubject) if in_case => Place::Pattern,
+            ("in", Place::AfterSubject) => Place::Argument,
+            ("do", Place::AfterSubject) => Place::Command,
+            ("esac", Place::Pattern | Place::Command) if in_case => {
+                self.end("esac", budget);
+                self.push_word("esac");
+                // Without a redirection after it, the grammar takes `esac )` for a pattern.
+                self.push_operator("<&");
+                self.push_word("-");
+                self.place = Place::Command;
+                return Ok(true);
+            }
+            _ if !self.at_command() => return Ok(false),
+            ("coproc", _) => return Ok(true),
+            ("{", _) => self.begin("}", budget).map(|()| Place::Command)?,
+            ("if", _) => self.begin("fi", budget).map(|()| Place::Command)?,
+            ("while" | "until", _) => self.begin("done", budget).map(|()| Place::Command)?,
+            ("for" | "select", _) => self.begin("done", budget).map(|()| Place::Subject)?,
+            ("case", _) => self.begin("esac", budget).map(|()| Place::Subject)?,
+            ("function", _) => Place::FunctionName,
+            ("then" | "elif" | "else" | "do" | "!", _) => Place::Command,
+            ("}" | "fi" | "done", _) => {
+                self.end(text, budget);
+                Place::Command
+            }
+            _ => return Ok(false),
+        };
+        self.push_word(if text == "select" { "for" } else { text });
+        Ok(true)
+    }
+
+    fn begin(&mut self, closer: &'static str, budget: &mut Budget) -> Result<(), Refusal> {
+        self.drop_time();
+        self.open.push(closer);
+        budget.descend()
+    }
+
+    fn end(&mut self, closer: &str, budget: &mut Budget) {
+        if self.open.pop_if(|last| *last == closer).is_some() {
+            budget.ascend(1);
+        }
+    }
+
+    fn drop_time(&mut self) {
+        if self.place == Place::Timed {
+            self.script.tokens.pop();
+        }
+    }
+
+    fn push_word(&mut self, text: &str) {
+        self.push(Token::Word(text.to_owned(), SourceSpan::default()));
+    }
+
+    fn push_operator(&mut self, text: &str) {
+        self.push(Token::Operator(text.to_owned(), SourceSpan::default()));
+    }
+
+    fn push(&mut self, token: Token) {
+        // The grammar may parse the last arm of each enclosing `case` twice.
+        let cases = self.open.iter().filter(|closer| **closer == "esac").count();
+        self.script.effort = self.script.effort.saturating_add(STEP << cases);
+        self.script.tokens.push(token);
+    }
+}
