@@ -2,6 +2,9 @@
 
 use super::expand::Arg;
 
+/// No program has more one-letter options than this to run together.
+const MAX_CLUSTER: usize = 64;
+
 /// Whether `word` is in a list separated by spaces.
 pub(super) fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)
@@ -42,7 +45,8 @@ impl Options {
                 });
             } else if let Some(letters) = arg.text.strip_prefix('-').filter(|s| !s.is_empty()) {
                 let mut letters = letters.chars();
-                while let Some(letter) = letters.next() {
+                for _ in 0..MAX_CLUSTER {
+                    let Some(letter) = letters.next() else { break };
                     let name = format!("-{letter}");
                     if listed(valued, &name) {
                         let attached = Some(letters.as_str()).filter(|rest| !rest.is_empty());
