@@ -1,0 +1,107 @@
+//! `init` and `uninstall`: show the plan, ask, apply it.
+
+use std::env;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::setup::{Agent, LargeReads, Plan, Scope, Target};
+use crate::system::dirs::{Dirs, Project};
+
+/// The options of `init`.
+#[derive(Debug, clap::Args)]
+pub struct InitArgs {
+    #[command(flatten)]
+    options: Options,
+    /// What reading the whole of a long file does
+    #[arg(long, value_name = "MODE")]
+    large_reads: Option<LargeReads>,
+}
+
+/// The options of `uninstall`.
+#[derive(Debug, clap::Args)]
+pub struct UninstallArgs {
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Debug, clap::Args)]
+struct Options {
+    /// The agent whose settings change
+    #[arg(long, default_value = "claude")]
+    agent: Agent,
+    /// Change your settings for every project, not those for this one
+    #[arg(long)]
+    global: bool,
+    /// Show the changes and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Make the changes without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Connects an agent to us.
+pub fn init(args: InitArgs) -> Result<ExitCode> {
+    let done = "Set up. Restart the agent; `tokenpolicy doctor` checks each link.";
+    args.options.carry_out(|target| target.init(args.large_reads), done)
+}
+
+/// Undoes [`init`].
+pub fn uninstall(args: UninstallArgs) -> Result<ExitCode> {
+    args.options.carry_out(|target| target.uninstall(), "Removed. Restart the agent.")
+}
+
+/// Asks a question whose default answer is no. `None` when there is no terminal to ask at.
+pub fn confirm(question: &str) -> io::Result<Option<bool>> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Ok(None);
+    }
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
+}
+
+impl Options {
+    fn carry_out(
+        &self,
+        plan: impl FnOnce(&Target) -> Result<Plan>,
+        done: &str,
+    ) -> Result<ExitCode> {
+        let (dirs, project) = (Dirs::from_env(), Project::find(&env::current_dir()?));
+        let scope = if self.global { Scope::Global } else { Scope::Project };
+        let plan = plan(&Target { agent: self.agent, scope, dirs: &dirs, project: &project })
+            .context("nothing was changed")?;
+        let notes: String = plan.notes.iter().map(|note| format!("note: {note}\n")).collect();
+        // With `--yes`, a reader that has gone away (`| head`) must not leave the job undone.
+        let say = |text: &str| _ = writeln!(io::stdout(), "{text}");
+        if !plan.is_empty() || !notes.is_empty() {
+            say(&(plan.diff() + &notes));
+        }
+        if self.dry_run {
+            say(if plan.is_empty() {
+                "Nothing to change."
+            } else {
+                "Dry run: nothing was changed."
+            });
+            return Ok(ExitCode::SUCCESS);
+        }
+        let agreed =
+            if self.yes || plan.is_empty() { Some(true) } else { confirm("Make these changes?")? };
+        if agreed != Some(true) {
+            let hint =
+                if agreed.is_none() { " There is no terminal to ask at: pass --yes." } else { "" };
+            writeln!(io::stderr(), "Nothing was changed.{hint}")?;
+            return Ok(ExitCode::FAILURE);
+        }
+        plan.apply()?;
+        if plan.is_empty() {
+            say("Nothing to change.");
+        } else {
+            say(&format!("{done}\nBackups are in {}.", plan.backup_folder().display()));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

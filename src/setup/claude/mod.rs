@@ -1,0 +1,127 @@
+//! Setting up Claude Code.
+//!
+//! Every entry names this program by its absolute path, so entries go only into files that belong
+//! to one user. The files that a team commits are read and never written.
+
+mod doctor;
+mod hooks;
+mod places;
+mod record;
+mod server;
+mod status_line;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+pub use doctor::examine;
+pub use status_line::earlier_status_line;
+
+use self::places::Places;
+use self::record::Record;
+use super::plan::Plan;
+use super::{Scope, Target, program};
+
+/// Plans the hook, the server, its approvals and the status line.
+pub fn register(plan: &mut Plan, target: &Target) -> Result<()> {
+    let Target { scope, dirs, project, .. } = *target;
+    let (places, program) = (Places::new(dirs, &project.agent_dir), program::path()?);
+    let path = places.settings(scope);
+    let mut record = Record::load(dirs, path).unwrap_or_else(|| Record {
+        project: (scope == Scope::Project).then(|| project.agent_dir.clone()),
+        created: !path.exists(),
+        status_line: None,
+    });
+    let weaker = weaker_settings(plan, &places, scope)?;
+    plan.edit_settings(path, |settings| {
+        hooks::register(settings, &program, &weaker)?;
+        server::approve(settings)?;
+        status_line::register(settings, &program, &weaker, &mut record.status_line)
+    })?;
+    let key = places.servers(scope);
+    plan.edit_settings(&places.state, |state| server::register(state, &key, &program))?;
+    record.save(plan, dirs, path)?;
+
+    match (scope, &places.repository) {
+        (Scope::Global, _) => take_over_hooks(plan, target, &places, &program)?,
+        (Scope::Project, Some(repository)) => repository.ignore(plan, path)?,
+        (Scope::Project, None) => {}
+    }
+    if weaker.iter().any(hooks::are_in) {
+        plan.notes.push("Your other settings already run the hook; it is not added twice.".into());
+    }
+    let obstacles = doctor::obstacles(plan, &places);
+    plan.notes.extend(obstacles);
+    Ok(())
+}
+
+/// Plans the undoing of [`register`].
+pub fn unregister(plan: &mut Plan, target: &Target) -> Result<()> {
+    let Target { scope, dirs, project, .. } = *target;
+    let places = Places::new(dirs, &project.agent_dir);
+    let path = places.settings(scope);
+    let record = Record::load(dirs, path);
+    plan.undo_settings(path, |settings| {
+        hooks::unregister(settings);
+        server::withdraw_approval(settings);
+        status_line::unregister(settings, record.as_ref().and_then(|it| it.status_line.as_deref()))
+    })?;
+    plan.undo_settings(&places.state, |state| {
+        server::unregister(state, &places.servers(scope));
+        Ok(())
+    })?;
+    Record::forget(plan, dirs, path)?;
+
+    if scope == Scope::Global {
+        rebalance_projects(plan, target, &program::path()?)?;
+    } else if let (Some(repository), Some(record)) = (&places.repository, record)
+        // A file that we made and the user has added to stays ignored.
+        && !(record.created && plan.read(path)?.is_some())
+    {
+        repository.stop_ignoring(plan, path)?;
+    }
+    for file in places.all_settings() {
+        if plan.read_settings(file).is_ok_and(|settings| hooks::are_in(&settings)) {
+            let hint = if file == places.user { "; `uninstall --global` removes it" } else { "" };
+            plan.notes.push(format!("The hook still runs from {}{hint}.", file.display()));
+        }
+    }
+    Ok(())
+}
+
+/// The settings that this scope's own file adds to and overrides, weakest first.
+fn weaker_settings(plan: &Plan, places: &Places, scope: Scope) -> Result<Vec<Value>> {
+    match scope {
+        Scope::Global => Ok(Vec::new()),
+        Scope::Project => {
+            Ok(vec![plan.read_settings(&places.user)?, plan.read_settings(&places.shared)?])
+        }
+    }
+}
+
+/// Leaves the user's settings as the only ones that run the hook.
+fn take_over_hooks(plan: &mut Plan, target: &Target, places: &Places, program: &str) -> Result<()> {
+    let shared = plan.read_settings(&places.shared)?;
+    ensure!(
+        !hooks::would_run_beside(&shared, program),
+        "{} already runs the hook, so a global one would run twice here; \
+         remove that entry, or run `tokenpolicy init` without --global",
+        places.shared.display()
+    );
+    plan.edit_settings(&places.local, |settings| {
+        hooks::unregister(settings);
+        Ok(())
+    })?;
+    rebalance_projects(plan, target, program)
+}
+
+/// Gives each project that was set up just the events that the user's settings now leave to it.
+fn rebalance_projects(plan: &mut Plan, target: &Target, program: &str) -> Result<()> {
+    for folder in Record::projects(target.dirs) {
+        let places = Places::new(target.dirs, &folder);
+        if server::is_approved(&plan.read_settings(&places.local)?) {
+            let weaker = weaker_settings(plan, &places, Scope::Project)?;
+            plan.edit_settings(&places.local, |local| hooks::register(local, program, &weaker))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! What we remember of a settings file that `init` changed. No repository can forge it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::setup::plan::Plan;
+use crate::system::dirs::Dirs;
+use crate::system::files;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    /// The project that was set up. `None` for the user's own settings.
+    pub project: Option<PathBuf>,
+    /// Whether `init` made the file.
+    pub created: bool,
+    /// The status line command that ours replaced in the file.
+    pub status_line: Option<String>,
+}
+
+impl Record {
+    pub fn load(dirs: &Dirs, settings: &Path) -> Option<Self> {
+        Self::read(&path(dirs, settings))
+    }
+
+    pub fn save(&self, plan: &mut Plan, dirs: &Dirs, settings: &Path) -> Result<()> {
+        plan.record(path(dirs, settings), Some(serde_json::to_string(self)?))
+    }
+
+    pub fn forget(plan: &mut Plan, dirs: &Dirs, settings: &Path) -> Result<()> {
+        plan.record(path(dirs, settings), None)
+    }
+
+    /// Every project that is set up.
+    pub fn projects(dirs: &Dirs) -> Vec<PathBuf> {
+        let entries = fs::read_dir(folder(dirs)).into_iter().flatten().flatten();
+        let mut projects: Vec<_> =
+            entries.filter_map(|entry| Self::read(&entry.path())?.project).collect();
+        projects.sort();
+        projects
+    }
+
+    fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&files::read(path, 1 << 20).ok()?).ok()
+    }
+}
+
+fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.data.join("setup/claude")
+}
+
+fn path(dirs: &Dirs, settings: &Path) -> PathBuf {
+    folder(dirs).join(files::name_for(&[settings.as_os_str().as_encoded_bytes()]))
+}

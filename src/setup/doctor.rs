@@ -1,0 +1,73 @@
+//! Checking each link between an agent and us, and saying how to mend it.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::claude;
+use crate::system::dirs::{Dirs, Project};
+use crate::system::platform;
+
+/// How a link is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// It works.
+    Ok,
+    /// It works in part, or could not be checked.
+    Warning,
+    /// It does not work.
+    Broken,
+}
+
+/// The result of one check.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    /// How the link is doing.
+    pub level: Level,
+    /// The link, in a word or two.
+    pub subject: String,
+    /// What was found.
+    pub detail: String,
+    /// What to do about it.
+    pub mend: Option<String>,
+}
+
+impl Finding {
+    /// A link that works.
+    pub fn ok(subject: &str, detail: impl Into<String>) -> Self {
+        Self { level: Level::Ok, subject: subject.into(), detail: detail.into(), mend: None }
+    }
+
+    /// A link that works in part.
+    pub fn warning(subject: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { level: Level::Warning, mend: Some(mend.into()), ..Self::ok(subject, detail) }
+    }
+
+    /// A link that does not work.
+    pub fn broken(subject: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { level: Level::Broken, ..Self::warning(subject, detail, mend) }
+    }
+}
+
+/// Checks the agent's settings, the programs they name, and our own folders.
+pub fn examine(dirs: &Dirs, project: &Project) -> Vec<Finding> {
+    let mut findings = claude::examine(dirs, project);
+    findings.extend([
+        folder("data folder", &dirs.data, "XDG_DATA_HOME"),
+        folder("state folder", &dirs.state, "XDG_STATE_HOME"),
+        folder("cache folder", &dirs.cache, "XDG_CACHE_HOME"),
+    ]);
+    findings
+}
+
+fn folder(subject: &str, path: &Path, variable: &str) -> Finding {
+    match platform::private_dirs().create(path).and_then(|()| tempfile::tempfile_in(path)) {
+        Ok(_) => Finding::ok(subject, format!("{} is writable", path.display())),
+        Err(error) => Finding::broken(
+            subject,
+            format!("cannot write in {}: {error}", path.display()),
+            format!("Make it a folder that you can write in, or point {variable} elsewhere."),
+        ),
+    }
+}

@@ -1,0 +1,249 @@
+//! A set of file changes, worked out in memory so that a refusal touches nothing.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+use super::backup::{Backups, Earlier};
+use super::diff;
+use super::json::{self, Document};
+use crate::system::dirs::Dirs;
+use crate::system::files;
+
+/// Claude Code's state file grows with use, to a few megabytes.
+const MOST_BYTES: u64 = 64 << 20;
+
+/// A whole text file, or `None` when there is no such file.
+pub(super) fn read_text(path: &Path) -> Result<Option<String>> {
+    let text = match files::read(path, MOST_BYTES) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        bytes => bytes.and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)),
+    };
+    text.map(Some).with_context(|| format!("cannot read {} as UTF-8 text", path.display()))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Text,
+    /// May hold secrets: created private, and shown only where it changes.
+    Settings,
+}
+
+struct Change {
+    /// With symlinks followed, so that they stay symlinks.
+    path: PathBuf,
+    kind: Kind,
+    before: Option<String>,
+    after: Option<String>,
+}
+
+/// What `init` or `uninstall` would do.
+pub struct Plan {
+    backups: Backups,
+    changes: Vec<Change>,
+    /// Our own bookkeeping: neither shown nor backed up.
+    records: Vec<(PathBuf, Option<String>)>,
+    /// Folders that were made for a file which is now going.
+    spare_folders: Vec<PathBuf>,
+    /// What the user should know, whether or not anything changes.
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    pub(super) fn new(dirs: &Dirs) -> Self {
+        Self {
+            backups: Backups::new(dirs),
+            changes: Vec::new(),
+            records: Vec::new(),
+            spare_folders: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Whether every file of the user's stays as it is.
+    pub fn is_empty(&self) -> bool {
+        self.changed().next().is_none()
+    }
+
+    /// The changes, for a person to read.
+    pub fn diff(&self) -> String {
+        let show = |change: &Change| {
+            let (before, after) = (change.before.as_deref(), change.after.as_deref());
+            match change.kind {
+                Kind::Text => diff::of_text(&change.path, before, after),
+                Kind::Settings => diff::of_settings(&change.path, before, after),
+            }
+        };
+        self.changed().map(show).collect()
+    }
+
+    /// Where the replaced files are kept.
+    pub fn backup_folder(&self) -> &Path {
+        &self.backups.folder
+    }
+
+    /// Makes the changes. No file is replaced until all are backed up and written beside it.
+    pub fn apply(&self) -> Result<()> {
+        for change in self.changed() {
+            self.back_up(change)?;
+        }
+        let mut staged = Vec::new();
+        for change in self.changed() {
+            let file = change.after.as_deref().map(|text| change.stage(text)).transpose();
+            staged.push((&change.path, file.with_context(|| cannot_write(&change.path))?));
+        }
+        // A record must exist for as long as the settings that it describes.
+        for (path, text) in &self.records {
+            if let Some(text) = text {
+                files::write_private(path, text.as_bytes()).with_context(|| cannot_write(path))?;
+            }
+        }
+        for (path, file) in staged {
+            match file {
+                Some(file) => file.persist(path).map(drop).map_err(io::Error::from),
+                None => fs::remove_file(path),
+            }
+            .with_context(|| cannot_write(path))?;
+        }
+        for (path, _) in self.records.iter().filter(|(_, text)| text.is_none()) {
+            fs::remove_file(path).with_context(|| cannot_write(path))?;
+        }
+        // A folder that has gained other files stays.
+        self.spare_folders.iter().for_each(|folder| _ = fs::remove_dir(folder));
+        Ok(())
+    }
+
+    fn back_up(&self, change: &Change) -> Result<()> {
+        let path = &change.path;
+        ensure!(
+            read_text(path)? == change.before,
+            "{} was edited meanwhile, so nothing was changed; run the command again",
+            path.display()
+        );
+        // Going back needs no copy, and one would cut the way to the versions before.
+        let mut history = change.before.iter().flat_map(|text| self.backups.history(path, text));
+        if history.any(|earlier| earlier.text() == change.after.as_deref()) {
+            return Ok(());
+        }
+        let new_folders = path.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
+        let earlier = change.before.clone().map_or(Earlier::Absent { new_folders }, Earlier::Text);
+        (self.backups.save(path, &earlier, change.after.as_deref()))
+            .with_context(|| format!("cannot back up into {}", self.backups.folder.display()))
+    }
+
+    fn changed(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| change.before != change.after)
+    }
+
+    /// The text that `path` will have.
+    pub(super) fn read(&self, path: &Path) -> Result<Option<String>> {
+        let path = files::resolve(path);
+        match self.changes.iter().find(|change| change.path == path) {
+            Some(change) => Ok(change.after.clone()),
+            None => read_text(&path),
+        }
+    }
+
+    /// The settings that `path` will hold.
+    pub(super) fn read_settings(&self, path: &Path) -> Result<serde_json::Value> {
+        json::parse(path, self.read(path)?.as_deref())
+    }
+
+    /// Gives `path` this text, or with `None` removes it.
+    pub(super) fn write(&mut self, path: &Path, text: Option<String>) -> Result<()> {
+        self.put(path, Kind::Text, text)
+    }
+
+    /// Like [`Self::write`], for a file of our own.
+    pub(super) fn record(&mut self, path: PathBuf, text: Option<String>) -> Result<()> {
+        if read_text(&path)? != text {
+            self.records.push((path, text));
+        }
+        Ok(())
+    }
+
+    /// Edits a JSON file, which need not exist yet.
+    pub(super) fn edit_settings(
+        &mut self,
+        path: &Path,
+        edit: impl FnOnce(&Document) -> Result<()>,
+    ) -> Result<()> {
+        let document = Document::parse(path, self.read(path)?.as_deref())?;
+        let before = document.to_string();
+        edit(&document).with_context(|| format!("cannot edit {}", path.display()))?;
+        let after = document.to_string();
+        if after == before { Ok(()) } else { self.put(path, Kind::Settings, Some(after)) }
+    }
+
+    /// Takes something out of a JSON file. If that leaves what the file held before our own
+    /// writes, it gets those very bytes back.
+    pub(super) fn undo_settings(
+        &mut self,
+        path: &Path,
+        edit: impl FnOnce(&Document) -> Result<()>,
+    ) -> Result<()> {
+        let before = self.read(path)?;
+        self.edit_settings(path, edit)?;
+        if self.read(path)? != before {
+            let left = json::without_empties(self.read_settings(path)?);
+            self.restore(path, |text| {
+                json::parse(path, text).is_ok_and(|held| json::without_empties(held) == left)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Goes back to the newest `wanted` version, if only we have written the file since.
+    pub(super) fn restore(
+        &mut self,
+        path: &Path,
+        wanted: impl Fn(Option<&str>) -> bool,
+    ) -> Result<bool> {
+        let path = files::resolve(path);
+        let Some(text) = read_text(&path)? else { return Ok(false) };
+        let found = self.backups.history(&path, &text).find(|earlier| wanted(earlier.text()));
+        let Some(earlier) = found else { return Ok(false) };
+        if let Earlier::Absent { new_folders } = earlier {
+            self.spare_folders.extend(path.ancestors().skip(1).take(new_folders).map(Into::into));
+        }
+        self.write(&path, earlier.text().map(Into::into))?;
+        Ok(true)
+    }
+
+    /// The first write to a file settles its kind.
+    fn put(&mut self, path: &Path, kind: Kind, after: Option<String>) -> Result<()> {
+        let path = files::resolve(path);
+        match self.changes.iter_mut().find(|change| change.path == path) {
+            Some(change) => change.after = after,
+            None => self.changes.push(Change { before: read_text(&path)?, path, kind, after }),
+        }
+        Ok(())
+    }
+}
+
+impl Change {
+    /// Writes `text` beside the file, with the file's own mode.
+    fn stage(&self, text: &str) -> io::Result<NamedTempFile> {
+        let folder = self.path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        fs::create_dir_all(folder)?;
+        let mut file = match self.kind {
+            Kind::Text => {
+                tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?
+            }
+            Kind::Settings => NamedTempFile::new_in(folder)?,
+        };
+        if self.before.is_some() {
+            file.as_file().set_permissions(fs::metadata(&self.path)?.permissions())?;
+        }
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

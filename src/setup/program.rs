@@ -1,0 +1,73 @@
+//! This program as an agent's settings name it.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+
+/// The program's name, which is also its MCP server's.
+pub const NAME: &str = env!("CARGO_PKG_NAME");
+
+/// The absolute path to register, since the agent's `PATH` may lack us. A link on `PATH` is
+/// preferred to what it leads to, because package managers move the latter on every upgrade.
+pub fn path() -> Result<String> {
+    let running = env::current_exe().context("cannot find this program's own path")?;
+    let path = locate(NAME).filter(|path| is_running(path)).unwrap_or(running);
+    path.into_os_string().into_string().map_err(|path| anyhow!("{} is not UTF-8", path.display()))
+}
+
+/// The file that starting `command` would run.
+pub fn locate(command: &str) -> Option<PathBuf> {
+    if Path::new(command).components().count() > 1 {
+        return Some(PathBuf::from(command)).filter(|path| path.is_file());
+    }
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(command))
+        .find(|path| path.is_absolute() && path.is_file())
+}
+
+/// Whether `path` leads to the very program that is running.
+pub fn is_running(path: &Path) -> bool {
+    let running = env::current_exe().and_then(fs::canonicalize);
+    running.is_ok_and(|running| fs::canonicalize(path).is_ok_and(|path| path == running))
+}
+
+/// Whether `word` claims to be some copy of this program.
+fn is_named_by(word: &str) -> bool {
+    let path = Path::new(word);
+    path.file_name().is_some_and(|name| name == NAME) || (path.is_absolute() && is_running(path))
+}
+
+/// Where some words run us with `subcommand`, be it after a wrapper or in a list.
+pub fn find_call(words: &[String], subcommand: &str) -> Option<Call> {
+    const WRAPPERS: [&str; 4] = ["env", "exec", "command", "nice"];
+    let is_option =
+        |word: &String| word.chars().all(|it| it.is_alphanumeric() || "-=".contains(it));
+    let mut starts_command = true;
+    for (index, (word, next)) in words.iter().zip(words.iter().skip(1)).enumerate() {
+        if starts_command && next.split(SEPARATORS).next() == Some(subcommand) && is_named_by(word)
+        {
+            let alone = index == 0 && words.iter().skip(1).all(is_option);
+            return Some(Call { program: word.clone(), alone });
+        }
+        if word == "-c"
+            && let Some(call) = find_call(&shlex::split(next)?, subcommand)
+        {
+            return Some(Call { alone: false, ..call });
+        }
+        starts_command =
+            word.ends_with(SEPARATORS) || word.contains('=') || WRAPPERS.contains(&word.as_str());
+    }
+    None
+}
+
+const SEPARATORS: [char; 3] = [';', '|', '&'];
+
+/// A run of this program within a command.
+pub struct Call {
+    /// The word that names the program.
+    pub program: String,
+    /// Whether the command does nothing else, and so is ours to replace or remove.
+    pub alone: bool,
+}
