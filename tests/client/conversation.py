@@ -1,0 +1,62 @@
+"""One conversation of the real client, inside the network namespace that `rig` makes.
+
+Reads a scenario as JSON on stdin, and prints as JSON what the model received.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import worker
+from loopback import Json, serve
+from model import Model
+
+TIMEOUT_SECONDS = 120
+
+
+def run_client(argv: list[str], port: int) -> None:
+    """Run the client in a process group of its own, and end that group afterwards."""
+    env = {
+        **os.environ,
+        "ANTHROPIC_API_KEY": "not-a-key",
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+    with subprocess.Popen(
+        argv, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr, start_new_session=True
+    ) as client:
+        try:
+            if code := client.wait(TIMEOUT_SECONDS):
+                sys.exit(f"the client exited with {code}")
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(client.pid, signal.SIGKILL)
+
+
+def play(scenario: Json) -> Json:
+    """Play the scenario's calls, with the worker listening."""
+    model = Model(scenario["calls"], scenario["subagents"])
+    answer_as_worker = functools.partial(worker.answer, Path(scenario["worker_record"]))
+    with serve(model.answer) as port, serve(answer_as_worker, worker.PORT):
+        run_client(scenario["argv"], port)
+    if model.unplayed():
+        sys.exit(f"{model.unplayed()} calls were never played")
+    return {"results": [model.received(i) for i in model.played], "requests": model.requests}
+
+
+def main() -> None:
+    if any(name.startswith(("eth", "en", "wl")) for _, name in socket.if_nameindex()):
+        sys.exit("refusing to run outside a fresh network namespace")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    json.dump(play(json.load(sys.stdin)), sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

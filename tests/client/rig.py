@@ -1,0 +1,151 @@
+"""A scratch home and git repository in which the real Claude Code client meets a scripted model.
+
+No account or key is involved, and the client's only network is loopback. The file system is not
+isolated: scripted commands really run. Needs Linux, `unshare`, `ip`, `git`, and `npm` once.
+
+    cargo build && python3 -m unittest discover -s tests/client
+
+TOKENPOLICY_BIN names the program to test, and CLIENT_RIG_CACHE where the client is installed.
+"""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import unittest
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopback import Json
+
+CLIENT_VERSION = "2.1.358"
+HERE = Path(__file__).resolve().parent
+TARGET = HERE.parents[1] / "target"
+PROGRAM = Path(os.environ.get("TOKENPOLICY_BIN", TARGET / "debug/tokenpolicy")).resolve()
+CACHE = Path(os.environ.get("CLIENT_RIG_CACHE", TARGET / "client-rig")).resolve()
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+
+
+def install_client() -> Path:
+    """The native client, fetched when it is missing."""
+    arch = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
+    package = f"@anthropic-ai/claude-code-linux-{arch}"
+    prefix = CACHE / CLIENT_VERSION
+    client = prefix / "node_modules" / package / "claude"
+    if not client.exists():
+        options = ["--prefix", str(prefix), "--ignore-scripts", "--no-audit", "--no-fund"]
+        subprocess.run(["npm", "install", *options, f"{package}@{CLIENT_VERSION}"], check=True)
+    return client
+
+
+def call(name: str, **arguments: object) -> Json:
+    """A tool call for the model to make."""
+    return {"name": name, "input": arguments}
+
+
+def bash(command: str) -> Json:
+    """A shell command for the model to run."""
+    return call("Bash", command=command)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the model received for one call. `context` is the text sent along with the result."""
+
+    text: str
+    is_error: bool
+    context: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """The result of each call, and the body of each request to the model."""
+
+    results: list[Result]
+    requests: list[Json]
+
+    def tools(self) -> set[str]:
+        """The tools that were offered up front."""
+        offered = next(request["tools"] for request in self.requests if request.get("tools"))
+        return {tool["name"] for tool in offered if not tool.get("defer_loading")}
+
+
+class ClientTest(unittest.TestCase):
+    """A test with a new home and repository. The program under test is not on `PATH`."""
+
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory(prefix="client-")
+        self.addCleanup(scratch.cleanup)
+        top = Path(scratch.name).resolve()
+        self.home, self.project = top / "home", top / "project"
+        self.worker_record = top / "worker.jsonl"
+        self.env = {
+            "PATH": SYSTEM_PATH,
+            "SHELL": "/bin/bash",
+            "LANG": "C.UTF-8",
+            "HOME": str(self.home),
+            "TMPDIR": str(top / "tmp"),
+            "CLAUDE_CONFIG_DIR": str(self.home / "claude"),
+            **{
+                f"XDG_{kind}_HOME": str(self.home / kind.lower())
+                for kind in ("CONFIG", "DATA", "STATE", "CACHE")
+            },
+        }
+        for folder in (self.home, self.project, top / "tmp"):
+            folder.mkdir()
+        self.worker_record.touch()
+        self.execute("git", "init", "--quiet")
+
+    def write(self, path: str | Path, text: str) -> Path:
+        """Write a file, relative to the project unless the path is absolute."""
+        file = self.project / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        return file
+
+    def user_settings(self, **settings: object) -> None:
+        """Write the client's settings for every project."""
+        self.write(self.home / "claude/settings.json", json.dumps(settings))
+
+    def user_policy(self, text: str) -> None:
+        """Write a policy that needs no trust."""
+        self.write(self.home / "config/tokenpolicy/policies/main.kdl", text)
+
+    def init(self, *options: str) -> None:
+        """Set the client up as a user would."""
+        self.execute(str(PROGRAM), "init", "--yes", *options)
+
+    def read(self, path: str, **arguments: object) -> Json:
+        """A Read of one of the project's files."""
+        return call("Read", file_path=str(self.project / path), **arguments)
+
+    def execute(self, *argv: str, folder: str = ".", stdin: str = "") -> str:
+        """Run a program in the project with a clean environment. It must succeed."""
+        done = subprocess.run(
+            argv,
+            cwd=self.project / folder,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 0, f"{argv}\n{done.stdout}\n{done.stderr}")
+        return done.stdout
+
+    def converse(
+        self, *calls: Json, folder: str = ".", subagents: dict[str, list[Json]] | None = None
+    ) -> Conversation:
+        """Have the model make `calls`. Any that would prompt the user comes back as an error."""
+        scenario = {
+            "argv": [str(install_client()), "-p", "Begin.", "--permission-mode", "manual"],
+            "calls": calls,
+            "subagents": subagents or {},
+            "worker_record": str(self.worker_record),
+        }
+        unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+        argv = [*unshare, sys.executable, "-B", str(HERE / "conversation.py")]
+        report = json.loads(self.execute(*argv, folder=folder, stdin=json.dumps(scenario)))
+        return Conversation([Result(**result) for result in report["results"]], report["requests"])

@@ -1,0 +1,35 @@
+"""The user's permission rules mean the same in the real client with us as without us."""
+
+from rig import ClientTest, bash, call
+
+
+class Permissions(ClientTest):
+    def test_calls_are_treated_exactly_as_without_us(self) -> None:
+        for name in ("allowed", "asked", "denied", "unlisted"):
+            self.write(f"{name}.sh", f"echo {name} >> ran.txt; echo done\n")
+        outside = self.write(self.home / "outside.py", "value = 1\n" * 900)
+        self.user_settings(
+            permissions={
+                "allow": ["Bash(sh allowed.sh:*)"],
+                "ask": ["Bash(sh asked.sh:*)"],
+                "deny": ["Bash(sh denied.sh:*)"],
+            }
+        )
+        calls = [
+            bash("sh allowed.sh"),
+            bash("sh asked.sh"),
+            bash("sh denied.sh"),
+            bash("sh unlisted.sh"),
+            bash("sh allowed.sh && sh denied.sh"),
+            bash(f"cat {outside}"),
+            call("Read", file_path=str(outside)),
+        ]
+
+        without = self.converse(*calls)
+        self.init()
+        with_us = self.converse(*calls)
+
+        self.assertIn("mcp__tokenpolicy__status", with_us.tools())
+        self.assertEqual([result.is_error for result in without.results], [False] + [True] * 6)
+        self.assertEqual(with_us.results, without.results)
+        self.assertEqual((self.project / "ran.txt").read_text(), "allowed\nallowed\n")
