@@ -36,9 +36,13 @@ fn path(dirs: &Dirs) -> PathBuf {
 impl Usage {
     /// The recorded readings that have not reset, and are at most `fresh_for` seconds old.
     pub fn current(dirs: &Dirs, now: i64, fresh_for: u64) -> Self {
-        let recorded = files::read(&path(dirs), 1 << 16).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let recorded = files::read(&path(dirs), 1 << 16)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let mut usage: Self = recorded.unwrap_or_default();
-        usage.0.retain(|_, window| now.abs_diff(window.read_at) <= fresh_for && !window.has_reset(now));
+        usage.0.retain(|_, window| {
+            now.abs_diff(window.read_at) <= fresh_for && !window.has_reset(now)
+        });
         usage
     }
 
@@ -48,19 +52,26 @@ impl Usage {
         let session = status.get("session_id").and_then(Value::as_str).unwrap_or_default();
         for (field, name) in WINDOWS {
             let number = |key: &str| status.get("rate_limits")?.get(field)?.get(key)?.as_f64();
-            let Some(percent) = number("used_percentage").filter(|percent| *percent >= 0.0) else { continue };
+            let Some(percent) = number("used_percentage").filter(|percent| *percent >= 0.0) else {
+                continue;
+            };
             let resets_at = number("resets_at").map(|time| time as i64);
             let new = Window { percent, resets_at, read_at: now, session: session.to_owned() };
             // An idle conversation redraws with the figures it last saw, which another has overtaken.
             let overtaken = |old: &Window| {
-                old.session != session && (new.has_reset(now) || (old.resets_at == resets_at && old.percent > percent))
+                old.session != session
+                    && (new.has_reset(now) || (old.resets_at == resets_at && old.percent > percent))
             };
             if !self.0.get(*name).is_some_and(overtaken) {
                 self.0.insert((*name).to_owned(), new);
             }
         }
         self.0.retain(|_, window| !window.has_reset(now));
-        if *self == before { Ok(()) } else { files::write_private(&path(dirs), &serde_json::to_vec(self)?) }
+        if *self == before {
+            Ok(())
+        } else {
+            files::write_private(&path(dirs), &serde_json::to_vec(self)?)
+        }
     }
 
     /// The hotter window's percentage.
@@ -77,7 +88,11 @@ impl Window {
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let windows: Vec<String> = self.0.iter().map(|(name, window)| format!("{name} {}%", window.percent.floor())).collect();
+        let windows: Vec<String> = self
+            .0
+            .iter()
+            .map(|(name, window)| format!("{name} {}%", window.percent.floor()))
+            .collect();
         f.write_str(&windows.join(" · "))
     }
 }

@@ -48,7 +48,8 @@ struct Outcome {
 pub fn run(args: &CheckArgs) -> anyhow::Result<ExitCode> {
     let cwd = std::env::current_dir()?;
     let (dirs, project) = (Dirs::from_env(), Project::find(&cwd));
-    let named: Vec<PathBuf> = args.files.iter().flat_map(|file| policies_at(files::normalize(&cwd.join(file)))).collect();
+    let named: Vec<PathBuf> =
+        args.files.iter().flat_map(|file| policies_at(files::normalize(&cwd.join(file)))).collect();
     let outcome = check(&dirs, &project, &named);
     let sound = outcome.count(Severity::Error) == 0;
     if args.format == Format::Json {
@@ -60,7 +61,10 @@ pub fn run(args: &CheckArgs) -> anyhow::Result<ExitCode> {
         print(&outcome.summary())?;
         if let Some(policy) = outcome.live.as_ref().filter(|policy| !policy.waiting().is_empty()) {
             print(&trust::waiting(policy))?;
-            if !(sound && io::stdout().is_terminal() && trust::offer(&dirs, &project, policy)? == Some(true)) {
+            if !(sound
+                && io::stdout().is_terminal()
+                && trust::offer(&dirs, &project, policy)? == Some(true))
+            {
                 print("Run `tokenpolicy trust` to put them in force.")?;
             }
         }
@@ -76,19 +80,27 @@ fn policies_at(path: PathBuf) -> Vec<PathBuf> {
 
 fn check(dirs: &Dirs, project: &Project, named: &[PathBuf]) -> Outcome {
     let mut sources = sources::gather(dirs, project);
-    let same = |a: &Path, b: &Path| !a.as_os_str().is_empty() && files::resolve(a) == files::resolve(b);
-    let strangers: Vec<&PathBuf> = named.iter().filter(|path| !sources.iter().any(|known| same(&known.path, path))).collect();
+    let same =
+        |a: &Path, b: &Path| !a.as_os_str().is_empty() && files::resolve(a) == files::resolve(b);
+    let strangers: Vec<&PathBuf> =
+        named.iter().filter(|path| !sources.iter().any(|known| same(&known.path, path))).collect();
     let is_named = |source: &Source| named.iter().any(|path| same(&source.path, path));
     // Files from elsewhere are checked as the policy of a repository of their own.
     if !strangers.is_empty() {
         sources.retain(|source| source.layer != Layer::Repository || is_named(source));
-        sources.extend(strangers.iter().map(|&path| Source::read(Layer::Repository, path.clone(), project)));
+        sources.extend(
+            strangers.iter().map(|&path| Source::read(Layer::Repository, path.clone(), project)),
+        );
         sources.sort_by_key(|source| source.layer);
     }
-    let is_chosen = |source: &Source| source.layer != Layer::BuiltIn && (named.is_empty() || is_named(source));
+    let is_chosen =
+        |source: &Source| source.layer != Layer::BuiltIn && (named.is_empty() || is_named(source));
     let chosen: Vec<&Source> = sources.iter().filter(|source| is_chosen(source)).collect();
     let wanted: Vec<bool> = (sources.iter())
-        .map(|source| is_chosen(source) || chosen.iter().any(|copy| copy.is_built_in_copy() && copy.text == source.text))
+        .map(|source| {
+            is_chosen(source)
+                || chosen.iter().any(|copy| copy.is_built_in_copy() && copy.text == source.text)
+        })
         .collect();
     let is_wanted = |file: usize| wanted.get(file) == Some(&true);
 
@@ -97,10 +109,16 @@ fn check(dirs: &Dirs, project: &Project, named: &[PathBuf]) -> Outcome {
     let mut policies = BTreeMap::new();
     let (mut tests_passed, mut tests_failed) = (0, 0);
     for case in compiled.cases().filter(|case| is_wanted(case.origin.file)) {
-        let policy = policies.entry(case.origin.layer).or_insert_with(|| compiled.policy_for_tests(case.origin.layer));
+        let policy = policies
+            .entry(case.origin.layer)
+            .or_insert_with(|| compiled.policy_for_tests(case.origin.layer));
         let failures_before = failures.errors;
         cases::run(case, policy, &mut failures);
-        *(if failures.errors == failures_before { &mut tests_passed } else { &mut tests_failed }) += 1;
+        *(if failures.errors == failures_before {
+            &mut tests_passed
+        } else {
+            &mut tests_failed
+        }) += 1;
     }
     let live = strangers.is_empty().then(|| {
         // Loading records each sound file as the last good one.
@@ -119,11 +137,15 @@ impl Outcome {
     }
 
     fn located(&self) -> impl Iterator<Item = (&Diagnostic, &Source)> {
-        self.diagnostics.iter().filter_map(|diagnostic| Some((diagnostic, self.sources.get(diagnostic.file)?)))
+        self.diagnostics
+            .iter()
+            .filter_map(|diagnostic| Some((diagnostic, self.sources.get(diagnostic.file)?)))
     }
 
     fn summary(&self) -> String {
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let counted = |count: usize, noun: &str| {
+            format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+        };
         if self.checked == 0 {
             return "No policy files here, so the defaults apply. `tokenpolicy init` writes a starter.".to_owned();
         }

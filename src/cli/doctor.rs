@@ -48,8 +48,12 @@ fn of_policy(gate: &Gate) -> Vec<Finding> {
     };
     let policy = &gate.policy;
     let mut findings = vec![match policy.errors.first() {
-        Some(error) => finding(Level::Broken, "policy", error.clone(), Some("run `tokenpolicy check`")),
-        None => finding(Level::Ok, "policy", format!("{} rules in force", policy.rules.len()), None),
+        Some(error) => {
+            finding(Level::Broken, "policy", error.clone(), Some("run `tokenpolicy check`"))
+        }
+        None => {
+            finding(Level::Ok, "policy", format!("{} rules in force", policy.rules.len()), None)
+        }
     }];
     if !policy.waiting().is_empty() {
         let detail = format!("{} of the repository's nodes are waiting", policy.waiting().len());
@@ -65,8 +69,18 @@ fn of_policy(gate: &Gate) -> Vec<Finding> {
     findings.extend(policy.workers.values().map(|worker| {
         let subject = format!("worker {}", worker.name);
         match client::key(worker) {
-            Ok(_) => finding(Level::Ok, &subject, format!("{} at {}", worker.model, worker.endpoint.url), None),
-            Err(error) => finding(Level::Broken, &subject, error.to_string(), Some("export it where the agent starts")),
+            Ok(_) => finding(
+                Level::Ok,
+                &subject,
+                format!("{} at {}", worker.model, worker.endpoint.url),
+                None,
+            ),
+            Err(error) => finding(
+                Level::Broken,
+                &subject,
+                error.to_string(),
+                Some("export it where the agent starts"),
+            ),
         }
     }));
     findings

@@ -54,15 +54,25 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<()> {
     }
     let request = match args.request {
         Asked::Read(read) => registry::request("Read", read.input(), gate.site()),
-        Asked::Shell { words } => registry::request("Bash", fields(json!({"command": words.join(" ")})), gate.site()),
+        Asked::Shell { words } => {
+            registry::request("Bash", fields(json!({"command": words.join(" ")})), gate.site())
+        }
         Asked::Tool(call) => registry::request(&call.tool, call.input()?, gate.site()),
         Asked::Prompt { text } => Ok(Request::prompt(&text)),
     };
     let explanation = match request {
         Ok(request) => explain(&gate, &request),
-        Err(refusal) => Explanation { action: "block", message: Some(refusal.to_string()), ..Explanation::default() },
+        Err(refusal) => Explanation {
+            action: "block",
+            message: Some(refusal.to_string()),
+            ..Explanation::default()
+        },
     };
-    Ok(print(&if args.json { serde_json::to_string_pretty(&explanation)? } else { text(&explanation) })?)
+    Ok(print(&if args.json {
+        serde_json::to_string_pretty(&explanation)?
+    } else {
+        text(&explanation)
+    })?)
 }
 
 fn text(explanation: &Explanation) -> String {
@@ -74,13 +84,29 @@ fn text(explanation: &Explanation) -> String {
         Some(deciding) => format!("{}, by {}", explanation.action, named(deciding)),
         None => explanation.action.to_owned(),
     }];
-    lines.extend(explanation.acting.iter().skip(1).map(|also| format!("  and {}, by {}", also.detail, named(also))));
-    lines.extend(explanation.message.iter().flat_map(|message| message.lines()).map(|line| format!("  > {line}")));
+    lines.extend(
+        explanation
+            .acting
+            .iter()
+            .skip(1)
+            .map(|also| format!("  and {}, by {}", also.detail, named(also))),
+    );
+    lines.extend(
+        explanation
+            .message
+            .iter()
+            .flat_map(|message| message.lines())
+            .map(|line| format!("  > {line}")),
+    );
     lines.extend(explanation.operations.iter().map(|operation| format!("The call {operation}.")));
     lines.push(match explanation.usage {
-        Some(usage) => format!("Usage is {usage}%; tier: {}.", explanation.tier.as_deref().unwrap_or("none")),
+        Some(usage) => {
+            format!("Usage is {usage}%; tier: {}.", explanation.tier.as_deref().unwrap_or("none"))
+        }
         None => "There is no usage reading, so no tier is active.".to_owned(),
     });
-    lines.extend(explanation.nearest.iter().map(|near| format!("Not {}: {}.", named(near), near.detail)));
+    lines.extend(
+        explanation.nearest.iter().map(|near| format!("Not {}: {}.", named(near), near.detail)),
+    );
     lines.join("\n")
 }

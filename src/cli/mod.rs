@@ -74,7 +74,9 @@ pub fn main() -> ExitCode {
     // Building the parser would cost more than the hook's own work, and a usage error exits 2,
     // which the client takes as a refusal.
     let mut words = std::env::args_os().skip(1);
-    if words.next().is_some_and(|word| word == "hook") && words.all(|word| word != "--help" && word != "-h") {
+    if words.next().is_some_and(|word| word == "hook")
+        && words.all(|word| word != "--help" && word != "-h")
+    {
         hook::run();
         return ExitCode::SUCCESS;
     }
@@ -87,7 +89,11 @@ pub fn main() -> ExitCode {
             Some(Failure::Failed(inner)) => inner,
             None => &error,
         };
-        if causes.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe) {
+        if causes
+            .chain()
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+        {
             return ExitCode::SUCCESS;
         }
         writeln!(io::stderr(), "tokenpolicy: {causes:#}").ok();
@@ -103,14 +109,19 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Trust(args) => return trust::run(&args),
         Command::Check(args) => return check::run(&args),
         Command::Explain(args) => explain::run(args)?,
-        Command::Reference { schema } => print(&if schema { reference::schema() } else { reference::page() })?,
+        Command::Reference { schema } => {
+            print(&if schema { reference::schema() } else { reference::page() })?
+        }
         Command::Read(args) => tools::read(args)?,
         Command::Ask(args) => tools::ask(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {
-            tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(tracing::Level::WARN).init();
+            tracing_subscriber::fmt()
+                .with_writer(io::stderr)
+                .with_max_level(tracing::Level::WARN)
+                .init();
             block_on(mcp::serve(std::env::current_dir()?))??;
         }
     }
@@ -134,7 +145,10 @@ fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
 fn open_gate() -> io::Result<Gate> {
     let gate = Gate::open(Surface::Cli, std::env::current_dir()?);
     if let Some(error) = gate.policy.errors.first() {
-        writeln!(io::stderr(), "tokenpolicy: {error}. The last good policy is in force; see `tokenpolicy check`.")?;
+        writeln!(
+            io::stderr(),
+            "tokenpolicy: {error}. The last good policy is in force; see `tokenpolicy check`."
+        )?;
     }
     Ok(gate)
 }

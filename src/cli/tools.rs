@@ -43,13 +43,18 @@ impl ReadArgs {
 
 /// The first line, and how many.
 fn line_range(text: &str) -> Result<(u64, Option<u64>), &'static str> {
-    let number = |text: &str| text.trim().parse::<u64>().ok().filter(|&line| line > 0).ok_or("lines are counted from 1");
+    let number = |text: &str| {
+        text.trim().parse::<u64>().ok().filter(|&line| line > 0).ok_or("lines are counted from 1")
+    };
     let (first, last) = text.split_once(['-', ',', ':']).unwrap_or((text, text));
     let first = number(first)?;
     if last.is_empty() {
         return Ok((first, None));
     }
-    Ok((first, Some(number(last)?.checked_sub(first).ok_or("the range ends before it starts")? + 1)))
+    Ok((
+        first,
+        Some(number(last)?.checked_sub(first).ok_or("the range ends before it starts")? + 1),
+    ))
 }
 
 #[derive(Args)]
@@ -101,7 +106,10 @@ pub fn read(args: ReadArgs) -> anyhow::Result<()> {
 
 pub fn ask(args: AskArgs) -> anyhow::Result<()> {
     let AskArgs { question, paths, model, effort } = args;
-    run(BULK_READ, fields(json!({"question": question, "paths": paths, "model": model, "effort": effort})))
+    run(
+        BULK_READ,
+        fields(json!({"question": question, "paths": paths, "model": model, "effort": effort})),
+    )
 }
 
 pub fn call(args: &CallArgs) -> anyhow::Result<()> {

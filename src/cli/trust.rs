@@ -35,7 +35,11 @@ pub fn run(args: &TrustArgs) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     print(&waiting(&policy))?;
-    match if args.yes { approve(&dirs, &project, &policy).map(|()| Some(true)) } else { offer(&dirs, &project, &policy) }? {
+    match if args.yes {
+        approve(&dirs, &project, &policy).map(|()| Some(true))
+    } else {
+        offer(&dirs, &project, &policy)
+    }? {
         Some(true) => Ok(ExitCode::SUCCESS),
         Some(false) => Ok(ExitCode::FAILURE),
         None => bail!("there is no terminal to ask at; pass --yes to trust them"),
@@ -46,10 +50,18 @@ pub fn run(args: &TrustArgs) -> anyhow::Result<ExitCode> {
 pub fn waiting(policy: &Policy) -> String {
     let nodes = policy.waiting().iter().map(|node| {
         // A stranger's text must not be able to redraw the question.
-        let text: String = node.text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-        format!("\n  {} {}\n    {text}", policy.locate(node.origin).escape_debug(), node.reason.escape_debug())
+        let text: String =
+            node.text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+        format!(
+            "\n  {} {}\n    {text}",
+            policy.locate(node.origin).escape_debug(),
+            node.reason.escape_debug()
+        )
     });
-    format!("These nodes of the repository's policy are waiting for trust:{}", nodes.collect::<String>())
+    format!(
+        "These nodes of the repository's policy are waiting for trust:{}",
+        nodes.collect::<String>()
+    )
 }
 
 /// Asks at the terminal, and trusts on a yes.
@@ -62,6 +74,7 @@ pub fn offer(dirs: &Dirs, project: &Project, policy: &Policy) -> anyhow::Result<
 }
 
 fn approve(dirs: &Dirs, project: &Project, policy: &Policy) -> anyhow::Result<()> {
-    trust::approve(dirs, project, policy).with_context(|| format!("cannot write under {}", dirs.data.display()))?;
+    trust::approve(dirs, project, policy)
+        .with_context(|| format!("cannot write under {}", dirs.data.display()))?;
     Ok(print("Trusted. A change to any of them will need trust again.")?)
 }

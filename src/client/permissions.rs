@@ -48,7 +48,8 @@ pub struct Permissions {
 impl Permissions {
     /// Reads the settings. `added` holds directories that the client has named in other ways.
     pub fn load(dirs: &Dirs, project: &Project, added: &[PathBuf]) -> Self {
-        let reachable = added.iter().chain([&project.agent_dir]).map(|folder| files::resolve(folder)).collect();
+        let reachable =
+            added.iter().chain([&project.agent_dir]).map(|folder| files::resolve(folder)).collect();
         let mut permissions = Self { reachable, ..Self::default() };
         for file in settings_files(dirs, project) {
             let written = match read(&file) {
@@ -73,7 +74,8 @@ impl Permissions {
     pub fn objection(&self, tools: &[&str], target: &Target) -> Option<Objection> {
         let first = |rules: &[Rule]| {
             let covers = |rule: &&Rule| rule.paths.as_ref().is_none_or(|paths| target.is_in(paths));
-            let named = rules.iter().filter(|rule| rule.tool == "*" || tools.contains(&rule.tool.as_str()));
+            let named =
+                rules.iter().filter(|rule| rule.tool == "*" || tools.contains(&rule.tool.as_str()));
             named.into_iter().find(covers).map(|rule| rule.written.clone())
         };
         let outside = !self.reachable.iter().any(|folder| target.path().starts_with(folder));
@@ -91,7 +93,9 @@ fn settings_files(dirs: &Dirs, project: &Project) -> Vec<PathBuf> {
     files.retain(|file| file.extension().is_some_and(|ending| ending == "json"));
     files.extend([managed.join("managed-settings.json"), dirs.claude.join("settings.json")]);
     for folder in [&project.agent_dir, &project.root].into_iter().chain(&project.main_checkout()) {
-        files.extend(["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name)));
+        files.extend(
+            ["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name)),
+        );
     }
     files.sort();
     files.dedup();
@@ -100,12 +104,16 @@ fn settings_files(dirs: &Dirs, project: &Project) -> Vec<PathBuf> {
 
 fn read(file: &Path) -> anyhow::Result<Written> {
     let bytes = match files::read(file, 16 << 20) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Vec::new(),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Vec::new()
+        }
         other => other?,
     };
     let text = String::from_utf8(bytes)?;
-    let settings: Option<Settings> =
-        jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())?;
+    let settings: Option<Settings> = jsonc_parser::parse_to_serde_value(
+        text.trim_start_matches('\u{feff}'),
+        &Default::default(),
+    )?;
     Ok(settings.and_then(|settings| settings.permissions).unwrap_or_default())
 }
 
@@ -115,7 +123,8 @@ impl Rule {
             Some((tool, rest)) => (tool, Some(rest.strip_suffix(')').unwrap_or(rest).trim())),
             None => (written.trim(), None),
         };
-        let paths = specifier.filter(|pattern| !pattern.is_empty()).map(|pattern| paths(pattern, bases));
+        let paths =
+            specifier.filter(|pattern| !pattern.is_empty()).map(|pattern| paths(pattern, bases));
         Self { written: written.to_owned(), tool: tool.to_owned(), paths }
     }
 }
@@ -133,8 +142,14 @@ fn paths(pattern: &str, bases: &[&Path]) -> PathSet {
         Some(rest) => {
             // The path as written may pass through a symlink, such as macOS's `/tmp`.
             let absolute = Path::new("/").join(rest);
-            let whole = [&absolute, &files::resolve(&absolute)].map(|path| format!("/{}", files::normalize(path).display()));
-            bases.iter().filter(|_| !rest.starts_with('/')).map(|base| under(base, rest)).chain(whole).collect()
+            let whole = [&absolute, &files::resolve(&absolute)]
+                .map(|path| format!("/{}", files::normalize(path).display()));
+            bases
+                .iter()
+                .filter(|_| !rest.starts_with('/'))
+                .map(|base| under(base, rest))
+                .chain(whole)
+                .collect()
         }
         None => {
             let anywhere = format!("**/{}", pattern.trim_start_matches("./"));
@@ -144,7 +159,9 @@ fn paths(pattern: &str, bases: &[&Path]) -> PathSet {
     let globs = spellings.iter().flat_map(|spelling| {
         // Braces and brackets are common in file names, and gitignore has no alternatives.
         let literal = spelling.replace('[', "\\[").replace('{', "\\{").replace('}', "\\}");
-        [spelling.clone(), literal].into_iter().filter_map(|glob| PathGlob::new(&glob, Style::AnyCasePath).ok())
+        [spelling.clone(), literal]
+            .into_iter()
+            .filter_map(|glob| PathGlob::new(&glob, Style::AnyCasePath).ok())
     });
     PathSet(globs.collect())
 }

@@ -36,7 +36,14 @@ impl<'a> Subject<'a> {
     /// One for each operation of `request`.
     pub fn all(policy: &'a Policy, request: &'a Request, facts: &'a dyn Facts) -> Vec<Self> {
         let tool_kind = vocabulary::kind_of(&request.tool);
-        let subject = |operation| Self { policy, request, facts, tool_kind, extent: OnceCell::new(), operation };
+        let subject = |operation| Self {
+            policy,
+            request,
+            facts,
+            tool_kind,
+            extent: OnceCell::new(),
+            operation,
+        };
         request.operations.iter().map(subject).collect()
     }
 
@@ -63,12 +70,15 @@ impl<'a> Subject<'a> {
 
     /// How `rule` is read for this operation, if all its conditions hold.
     pub fn fits(&self, rule: &Rule) -> Option<Reading> {
-        let all_hold = |reading: &Reading| rule.conditions.iter().all(|condition| self.holds(condition, *reading));
+        let all_hold = |reading: &Reading| {
+            rule.conditions.iter().all(|condition| self.holds(condition, *reading))
+        };
         if matches!(self.operation.effect, Effect::Prompt(_)) && !names_prompts(rule) {
             return None;
         }
         // A search shows what a file holds, so it must not get around a guard on reading that file.
-        let as_read = (self.operation.effect == Effect::Search).then_some(Reading { search_is_read: true, inverted: false });
+        let as_read = (self.operation.effect == Effect::Search)
+            .then_some(Reading { search_is_read: true, inverted: false });
         [Reading::default()].into_iter().chain(as_read).find(all_hold)
     }
 
@@ -76,16 +86,23 @@ impl<'a> Subject<'a> {
     pub fn holds(&self, condition: &Condition, reading: Reading) -> bool {
         match condition {
             Condition::Tool(tools) => tools.iter().any(|tool| self.is_tool(tool, reading)),
-            Condition::Path(paths) => (self.operation.target.as_ref())
-                .is_some_and(|target| if reading.inverted { paths.matches(&target.real) } else { target.is_in(paths) }),
+            Condition::Path(paths) => (self.operation.target.as_ref()).is_some_and(|target| {
+                if reading.inverted { paths.matches(&target.real) } else { target.is_in(paths) }
+            }),
             Condition::Command(choices) => choices.iter().any(|words| self.runs(words)),
-            Condition::Input(fields) => fields.iter().any(|(field, glob)| self.field(field).is_some_and(|value| has(value, glob))),
+            Condition::Input(fields) => fields
+                .iter()
+                .any(|(field, glob)| self.field(field).is_some_and(|value| has(value, glob))),
             Condition::Whole => self.extent().is_some_and(|extent| extent.is_whole()),
-            Condition::Size(measure, bounds) => self.count(*measure).is_some_and(|count| self.within(count, bounds)),
-            Condition::Tier(names) => self.policy.scale.active(self.facts.usage()).any(|tier| names.contains(&tier.name)),
-            Condition::Unless(inner) => {
-                !inner.iter().all(|condition| self.holds(condition, Reading { inverted: !reading.inverted, ..reading }))
+            Condition::Size(measure, bounds) => {
+                self.count(*measure).is_some_and(|count| self.within(count, bounds))
             }
+            Condition::Tier(names) => {
+                self.policy.scale.active(self.facts.usage()).any(|tier| names.contains(&tier.name))
+            }
+            Condition::Unless(inner) => !inner.iter().all(|condition| {
+                self.holds(condition, Reading { inverted: !reading.inverted, ..reading })
+            }),
             Condition::Any(inner) => inner.iter().any(|condition| self.holds(condition, reading)),
         }
     }
@@ -94,18 +111,27 @@ impl<'a> Subject<'a> {
         match tool {
             ToolMatch::Kind(Kind::Read) if reading.search_is_read => true,
             ToolMatch::Kind(Kind::Shell) if self.operation.command.is_some() => true,
-            ToolMatch::Kind(kind) => [self.operation.effect.kind(), self.tool_kind].contains(&Some(*kind)),
+            ToolMatch::Kind(kind) => {
+                [self.operation.effect.kind(), self.tool_kind].contains(&Some(*kind))
+            }
             ToolMatch::Name(name) => {
                 let tool = &self.request.tool;
-                name.matches(tool) || (self.request.ours && name.matches(&format!("{OUR_PREFIX}{tool}")))
+                name.matches(tool)
+                    || (self.request.ours && name.matches(&format!("{OUR_PREFIX}{tool}")))
             }
         }
     }
 
     fn runs(&self, words: &[Glob]) -> bool {
-        let command = self.request.line.as_ref().zip(self.operation.command).and_then(|(line, index)| line.commands.get(index));
+        let command = self
+            .request
+            .line
+            .as_ref()
+            .zip(self.operation.command)
+            .and_then(|(line, index)| line.commands.get(index));
         command.into_iter().flat_map(|command| &command.spellings).any(|spelling| {
-            spelling.len() >= words.len() && words.iter().zip(spelling).all(|(glob, word)| glob.matches(word))
+            spelling.len() >= words.len()
+                && words.iter().zip(spelling).all(|(glob, word)| glob.matches(word))
         })
     }
 
@@ -127,7 +153,10 @@ impl<'a> Subject<'a> {
 
     fn within(&self, count: u64, bounds: &Bounds) -> bool {
         bounds.over.as_ref().is_none_or(|over| self.amount(over).is_some_and(|over| count > over))
-            && bounds.under.as_ref().is_none_or(|under| self.amount(under).is_some_and(|under| count < under))
+            && bounds
+                .under
+                .as_ref()
+                .is_none_or(|under| self.amount(under).is_some_and(|under| count < under))
     }
 }
 
@@ -135,7 +164,8 @@ impl<'a> Subject<'a> {
 fn names_prompts(rule: &Rule) -> bool {
     let mut named = false;
     let mut visit = |condition: &Condition, inverted: bool| {
-        named |= !inverted && matches!(condition, Condition::Tool(tools) if tools.contains(&ToolMatch::Kind(Kind::Prompt)));
+        named |= !inverted
+            && matches!(condition, Condition::Tool(tools) if tools.contains(&ToolMatch::Kind(Kind::Prompt)));
     };
     rule.conditions.iter().for_each(|condition| condition.walk(false, &mut visit));
     named

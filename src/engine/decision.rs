@@ -31,6 +31,8 @@ impl Decision {
 
     /// The `block` or `redirect` that stops the call.
     pub fn refusal(&self) -> Option<&Firing> {
-        self.firings.first().filter(|firing| matches!(firing.action, Action::Block(_) | Action::Redirect { .. }))
+        self.firings
+            .first()
+            .filter(|firing| matches!(firing.action, Action::Block(_) | Action::Redirect { .. }))
     }
 }

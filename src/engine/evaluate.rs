@@ -16,15 +16,28 @@ pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decisi
     for rule in &policy.rules {
         for (operation, subject) in subjects.iter().enumerate() {
             let Some(reading) = subject.fits(rule) else { continue };
-            let actions = rule.actions.iter().filter(|action| action.guards() || !reading.search_is_read);
-            for action in actions.filter_map(|action| applied(action, subject, policy, request, facts)) {
-                firings.push(Firing { rule: rule.name.clone(), origin: Some(rule.origin), action, operation });
+            let actions =
+                rule.actions.iter().filter(|action| action.guards() || !reading.search_is_read);
+            for action in
+                actions.filter_map(|action| applied(action, subject, policy, request, facts))
+            {
+                firings.push(Firing {
+                    rule: rule.name.clone(),
+                    origin: Some(rule.origin),
+                    action,
+                    operation,
+                });
             }
         }
     }
     if request.ours {
         for (index, operation) in request.operations.iter().enumerate() {
-            let firing = |(rule, action): (&str, _)| Firing { rule: rule.to_owned(), origin: None, action, operation: index };
+            let firing = |(rule, action): (&str, _)| Firing {
+                rule: rule.to_owned(),
+                origin: None,
+                action,
+                operation: index,
+            };
             firings.extend(safeguards(policy, operation, facts).map(firing));
         }
     }
@@ -37,11 +50,22 @@ pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decisi
 }
 
 /// What a matching rule's action comes to for this operation, if anything.
-fn applied(action: &Action, subject: &Subject, policy: &Policy, request: &Request, facts: &dyn Facts) -> Option<Action> {
-    let shown = subject.operation.target.as_ref().filter(|_| matches!(subject.operation.effect, Effect::Show(_)));
+fn applied(
+    action: &Action,
+    subject: &Subject,
+    policy: &Policy,
+    request: &Request,
+    facts: &dyn Facts,
+) -> Option<Action> {
+    let shown = subject
+        .operation
+        .target
+        .as_ref()
+        .filter(|_| matches!(subject.operation.effect, Effect::Show(_)));
     // The outline asks for a ranged read or a second whole one, so neither is outlined in turn.
     let outline = |target| {
-        (subject.extent().is_some_and(|extent| extent.is_whole()) && !facts.was_outlined(target)).then_some(Action::Outline)
+        (subject.extent().is_some_and(|extent| extent.is_whole()) && !facts.was_outlined(target))
+            .then_some(Action::Outline)
     };
     match action {
         Action::Outline => outline(shown?),
@@ -61,19 +85,31 @@ pub fn can_delegate(policy: &Policy, target: &Target, facts: &dyn Facts) -> bool
 }
 
 /// What holds for our own tools under any policy: the client's permissions, and the routes.
-fn safeguards(policy: &Policy, operation: &Operation, facts: &dyn Facts) -> impl Iterator<Item = (&'static str, Action)> {
+fn safeguards(
+    policy: &Policy,
+    operation: &Operation,
+    facts: &dyn Facts,
+) -> impl Iterator<Item = (&'static str, Action)> {
     let objection = facts.objection(operation).map(|objection| match objection {
-        Objection::Denied(rule) => ("client-permissions", Action::Block(format!("The client's settings deny {rule}."))),
-        Objection::Asks(rule) => ("client-permissions", Action::Ask(format!("The client's settings ask about {rule}."))),
-        Objection::Unknown(reason) => {
-            ("client-permissions", Action::Block(format!("The client's permission rules cannot be read: {reason}.")))
+        Objection::Denied(rule) => {
+            ("client-permissions", Action::Block(format!("The client's settings deny {rule}.")))
         }
-        Objection::Outside => {
-            ("project-boundary", Action::Block("It is outside the project and the directories added to it.".to_owned()))
+        Objection::Asks(rule) => {
+            ("client-permissions", Action::Ask(format!("The client's settings ask about {rule}.")))
         }
+        Objection::Unknown(reason) => (
+            "client-permissions",
+            Action::Block(format!("The client's permission rules cannot be read: {reason}.")),
+        ),
+        Objection::Outside => (
+            "project-boundary",
+            Action::Block("It is outside the project and the directories added to it.".to_owned()),
+        ),
     });
     let delegated = operation.target.as_ref().filter(|_| operation.effect == Effect::Delegate);
     let withheld = delegated.and_then(|target| destination(policy, target).err());
-    let withheld = withheld.map(|why| (why.name(), Action::Block(format!("It goes to no worker: {}.", why.reason(policy)))));
+    let withheld = withheld.map(|why| {
+        (why.name(), Action::Block(format!("It goes to no worker: {}.", why.reason(policy))))
+    });
     objection.into_iter().chain(withheld)
 }

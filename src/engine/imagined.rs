@@ -29,7 +29,8 @@ impl Facts for Imagined {
     fn locate(&self, path: &Path) -> Target {
         let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let real = Place::new(normalize(path), is_folder, Path::new(Self::PROJECT), self.home());
-        let name = real.path.strip_prefix(Self::PROJECT).unwrap_or(&real.path).display().to_string();
+        let name =
+            real.path.strip_prefix(Self::PROJECT).unwrap_or(&real.path).display().to_string();
         Target { real, alias: None, name, exists: true }
     }
 

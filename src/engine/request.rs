@@ -116,7 +116,9 @@ impl Site<'_> {
 /// The text in these fields, whether each holds one string or a list.
 pub fn strings<'i>(input: &'i Input, fields: &'i [&str]) -> impl Iterator<Item = &'i str> {
     let values = fields.iter().filter_map(|field| input.get(*field));
-    values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).filter_map(Value::as_str)
+    values
+        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+        .filter_map(Value::as_str)
 }
 
 impl Request {
@@ -131,13 +133,17 @@ impl Request {
             Some(Kind::Read) => on_paths(read_effect(&input), &["file_path"]),
             Some(Kind::Edit) => on_paths(Effect::Edit, &["file_path", "notebook_path"]),
             Some(Kind::Search) => {
-                let effect = if tool.eq_ignore_ascii_case("Glob") { Effect::List } else { Effect::Search };
+                let effect =
+                    if tool.eq_ignore_ascii_case("Glob") { Effect::List } else { Effect::Search };
                 let path = strings(&input, &["path"]).next().unwrap_or("./");
                 vec![Operation::new(effect, Some(site.locate(path)))]
             }
             Some(Kind::Shell) => {
                 let text = strings(&input, &["command"]).collect::<Vec<_>>().join(" ");
-                shell_operations(line.insert(shell::read(&text, site.cwd, site.facts.home())?), site.facts)
+                shell_operations(
+                    line.insert(shell::read(&text, site.cwd, site.facts.home())?),
+                    site.facts,
+                )
             }
             Some(Kind::Mcp) => on_paths(mcp_effect(tool), &["path", "paths", "file_path"]),
             _ => Vec::new(),
@@ -178,7 +184,12 @@ fn read_effect(input: &Input) -> Effect {
     };
     let ending = strings(input, &["file_path"]).next().and_then(|path| Path::new(path).extension());
     match (number("offset"), number("limit")) {
-        _ if ending.is_some_and(|ending| RENDERED.iter().any(|known| ending.eq_ignore_ascii_case(known))) => Effect::Consume,
+        _ if ending.is_some_and(|ending| {
+            RENDERED.iter().any(|known| ending.eq_ignore_ascii_case(known))
+        }) =>
+        {
+            Effect::Consume
+        }
         (None, None) => Effect::Show(Vec::new()),
         (offset, limit) => Effect::Show(vec![Cut::lines(offset.unwrap_or(1), limit)]),
     }
@@ -209,13 +220,26 @@ pub fn shell_operations(line: &Line, facts: &dyn Facts) -> Vec<Operation> {
             };
             let paths = match &file.name {
                 FileName::Literal(path) => vec![path.clone()],
-                FileName::Glob(glob) => Some(facts.expand(glob)).filter(|paths| !paths.is_empty()).unwrap_or(vec![glob.into()]),
+                FileName::Glob(glob) => Some(facts.expand(glob))
+                    .filter(|paths| !paths.is_empty())
+                    .unwrap_or(vec![glob.into()]),
             };
-            let targets = paths.iter().map(|path| facts.locate(path)).filter(|target| target.exists || effect != Effect::Other);
-            operations.extend(targets.map(|target| Operation { effect: effect.clone(), target: Some(target), command: Some(index) }));
+            let targets = paths
+                .iter()
+                .map(|path| facts.locate(path))
+                .filter(|target| target.exists || effect != Effect::Other);
+            operations.extend(targets.map(|target| Operation {
+                effect: effect.clone(),
+                target: Some(target),
+                command: Some(index),
+            }));
         }
         if operations.len() == before {
-            operations.push(Operation { effect: Effect::Other, target: None, command: Some(index) });
+            operations.push(Operation {
+                effect: Effect::Other,
+                target: None,
+                command: Some(index),
+            });
         }
     }
     operations

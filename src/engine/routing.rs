@@ -33,12 +33,19 @@ impl Withheld {
     /// The reason, as a clause.
     pub fn reason(&self, policy: &Policy) -> String {
         match self {
-            Self::BrokenPolicy(error) => format!("nothing is sent while the policy has an error ({error})"),
+            Self::BrokenPolicy(error) => {
+                format!("nothing is sent while the policy has an error ({error})")
+            }
             Self::Private(origin) => format!("it is private ({})", policy.locate(*origin)),
             Self::Waiting(origin) => {
-                format!("its route ({}) waits for the user to run `tokenpolicy trust`", policy.locate(*origin))
+                format!(
+                    "its route ({}) waits for the user to run `tokenpolicy trust`",
+                    policy.locate(*origin)
+                )
             }
-            Self::WorkerOff(origin) => format!("the worker of its route ({}) is switched off", policy.locate(*origin)),
+            Self::WorkerOff(origin) => {
+                format!("the worker of its route ({}) is switched off", policy.locate(*origin))
+            }
             Self::NoRoute => "no `route` in the policy names a worker for it".to_owned(),
         }
     }
@@ -50,7 +57,9 @@ pub fn destination<'p>(policy: &'p Policy, target: &Target) -> Result<&'p Worker
         return Err(Withheld::BrokenPolicy(error.clone()));
     }
     for private in &policy.private {
-        if target.is_in(&private.paths) && !private.exempt.iter().any(|exempt| exempt.matches(&target.real)) {
+        if target.is_in(&private.paths)
+            && !private.exempt.iter().any(|exempt| exempt.matches(&target.real))
+        {
             return Err(Withheld::Private(private.origin));
         }
     }

@@ -65,7 +65,10 @@ impl Size {
     /// The size of `text`.
     pub fn of(text: &[u8]) -> Self {
         let unfinished = text.last().is_some_and(|&last| last != b'\n');
-        Self { lines: memchr::memchr_iter(b'\n', text).count() as u64 + u64::from(unfinished), bytes: text.len() as u64 }
+        Self {
+            lines: memchr::memchr_iter(b'\n', text).count() as u64 + u64::from(unfinished),
+            bytes: text.len() as u64,
+        }
     }
 
     /// Estimated tokens, at the 3.6 bytes each that real conversations average.
@@ -76,13 +79,20 @@ impl Size {
     /// What `cuts` would keep, if all lines were equally long.
     pub fn estimate(self, cuts: &[Cut]) -> Self {
         let share = |of: u64, part: u64, all: u64| {
-            u64::try_from((u128::from(of) * u128::from(part)).div_ceil(u128::from(all.max(1)))).unwrap_or(of)
+            u64::try_from((u128::from(of) * u128::from(part)).div_ceil(u128::from(all.max(1))))
+                .unwrap_or(of)
         };
         cuts.iter().fold(self, |size, cut| {
             let kept = |all| cut.narrow(0..all).end - cut.narrow(0..all).start;
             match cut.unit {
-                Unit::Lines => Self { lines: kept(size.lines), bytes: share(size.bytes, kept(size.lines), size.lines) },
-                Unit::Bytes => Self { bytes: kept(size.bytes), lines: share(size.lines, kept(size.bytes), size.bytes) },
+                Unit::Lines => Self {
+                    lines: kept(size.lines),
+                    bytes: share(size.bytes, kept(size.lines), size.lines),
+                },
+                Unit::Bytes => Self {
+                    bytes: kept(size.bytes),
+                    lines: share(size.lines, kept(size.bytes), size.bytes),
+                },
             }
         })
     }
@@ -102,7 +112,11 @@ pub struct Extent {
 impl Extent {
     /// The extent of `cuts` over a file of which only the size is known.
     pub fn estimate(total: Size, cuts: &[Cut]) -> Self {
-        Self { shown: total.estimate(cuts), total, by_lines: cuts.iter().all(|cut| cut.unit == Unit::Lines) }
+        Self {
+            shown: total.estimate(cuts),
+            total,
+            by_lines: cuts.iter().all(|cut| cut.unit == Unit::Lines),
+        }
     }
 
     /// The extent of `cuts` over `text`.
@@ -114,7 +128,8 @@ impl Extent {
     /// Whether the read returns nine tenths of the file or more.
     pub fn is_whole(&self) -> bool {
         let most = |part: u64, all: u64| u128::from(part) * 10 >= u128::from(all) * 9;
-        most(self.shown.bytes, self.total.bytes) || (self.by_lines && most(self.shown.lines, self.total.lines))
+        most(self.shown.bytes, self.total.bytes)
+            || (self.by_lines && most(self.shown.lines, self.total.lines))
     }
 }
 
@@ -124,7 +139,9 @@ pub fn select<'t>(text: &'t [u8], cuts: &[Cut]) -> &'t [u8] {
         let index = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
         let after_lines = |count: u64| match index(count).checked_sub(1) {
             None => 0,
-            Some(last) => memchr::memchr_iter(b'\n', text).nth(last).map_or(text.len(), |newline| newline + 1),
+            Some(last) => {
+                memchr::memchr_iter(b'\n', text).nth(last).map_or(text.len(), |newline| newline + 1)
+            }
         };
         let (all, offset): (u64, &dyn Fn(u64) -> usize) = match cut.unit {
             Unit::Lines => (Size::of(text).lines, &after_lines),

@@ -26,7 +26,9 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
     let moment = match name.as_str() {
         "PreToolUse" => Moment::Before(call),
         "PostToolUse" => Moment::After(call, finished(&mut response)),
-        "PostToolUseFailure" if call.tool == "Read" && text("error").contains("exceeds maximum allowed") => {
+        "PostToolUseFailure"
+            if call.tool == "Read" && text("error").contains("exceeds maximum allowed") =>
+        {
             Moment::After(call, Finished::TooLong)
         }
         "PostToolUseFailure" => Moment::After(call, Finished::Other),
@@ -34,12 +36,17 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
             let text = text("prompt");
             Moment::Prompt { typed: !text.starts_with("<task-notification>"), text }
         }
-        "SessionStart" if matches!(text("source").as_str(), "compact" | "clear") => Moment::Compacted,
+        "SessionStart" if matches!(text("source").as_str(), "compact" | "clear") => {
+            Moment::Compacted
+        }
         "SessionStart" => Moment::Started,
         _ => return None,
     };
     let cwd = Some(std::path::PathBuf::from(text("cwd"))).filter(|cwd| cwd.is_absolute());
-    Some((Event { cwd, session: text("session_id"), agent: text("agent_id"), moment }, Form { event: name, response }))
+    Some((
+        Event { cwd, session: text("session_id"), agent: text("agent_id"), moment },
+        Form { event: name, response },
+    ))
 }
 
 fn finished(response: &mut Value) -> Finished {
@@ -55,8 +62,13 @@ impl Form {
     /// Nothing, when there is no objection.
     pub fn reply(self, answer: Answer) -> Option<Value> {
         let (mut reply, mut specific) = (Map::new(), Map::new());
-        let put = |object: &mut Map<String, Value>, field: &str, value: Value| _ = object.insert(field.to_owned(), value);
-        let stop = answer.refusal.map(|reason| ("deny", reason)).or(answer.question.map(|reason| ("ask", reason)));
+        let put = |object: &mut Map<String, Value>, field: &str, value: Value| {
+            _ = object.insert(field.to_owned(), value)
+        };
+        let stop = answer
+            .refusal
+            .map(|reason| ("deny", reason))
+            .or(answer.question.map(|reason| ("ask", reason)));
         match stop {
             Some((_, reason)) if self.event == "UserPromptSubmit" => {
                 put(&mut reply, "decision", "block".into());

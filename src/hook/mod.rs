@@ -37,11 +37,14 @@ enum Moment {
 /// Answers the event on standard input.
 pub fn run() {
     panic::set_hook(Box::new(|_| {}));
-    let answered = panic::catch_unwind(AssertUnwindSafe(|| anyhow::Ok(read_input()?.and_then(answer))));
+    let answered =
+        panic::catch_unwind(AssertUnwindSafe(|| anyhow::Ok(read_input()?.and_then(answer))));
     let reply = match answered {
         Ok(Ok(reply)) => reply,
         Ok(Err(error)) => failure(&format!("{error:#}")),
-        Err(panic) => failure(panic.downcast_ref::<String>().map_or("an internal error", String::as_str)),
+        Err(panic) => {
+            failure(panic.downcast_ref::<String>().map_or("an internal error", String::as_str))
+        }
     };
     if let Some(reply) = reply {
         io::stdout().write_all(format!("{reply}\n").as_bytes()).ok();
@@ -57,7 +60,10 @@ fn read_input() -> anyhow::Result<Option<Value>> {
 
 fn answer(raw: Value) -> Option<Value> {
     let (event, form) = claude::event(raw)?;
-    let mut gate = Gate::open(Surface::Hook, event.cwd.or_else(|| std::env::current_dir().ok()).unwrap_or("/".into()));
+    let mut gate = Gate::open(
+        Surface::Hook,
+        event.cwd.or_else(|| std::env::current_dir().ok()).unwrap_or("/".into()),
+    );
     gate.conversation = Some(Conversation::new(&gate.dirs, &event.session, &event.agent));
     let mut answer = match event.moment {
         Moment::Started => around::started(&gate),
@@ -67,7 +73,9 @@ fn answer(raw: Value) -> Option<Value> {
         Moment::After(call, finished) => around::after(&gate, call, finished),
     };
     if let Some(error) = gate.policy.errors.first() {
-        let notice = format!("tokenpolicy: {error}. The last good policy stays in force; see `tokenpolicy check`.");
+        let notice = format!(
+            "tokenpolicy: {error}. The last good policy stays in force; see `tokenpolicy check`."
+        );
         answer.notices.extend(around::tell_once(gate.conversation.as_ref(), notice));
     }
     form.reply(answer)

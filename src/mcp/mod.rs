@@ -6,8 +6,9 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
+    Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -26,7 +27,9 @@ pub async fn serve(cwd: PathBuf) -> anyhow::Result<()> {
     let project = Project::find(&cwd);
     std::thread::spawn(move || {
         if let Err(error) = watch(&Dirs::from_env(), &project) {
-            tracing::warn!("policies are not watched, and compile on the first call after a save: {error}");
+            tracing::warn!(
+                "policies are not watched, and compile on the first call after a save: {error}"
+            );
         }
     });
     Server { cwd }.serve(rmcp::transport::stdio()).await?.waiting().await?;
@@ -66,11 +69,14 @@ impl ServerHandler for Server {
             let added_dirs = client.roots().await;
             let mut gate = Gate::open(Surface::Mcp, self.cwd.clone());
             gate.added_dirs = added_dirs;
-            registry::call(&gate, &request.name, request.arguments.unwrap_or_default(), &client).await
+            registry::call(&gate, &request.name, request.arguments.unwrap_or_default(), &client)
+                .await
         };
         let result = match context.ct.run_until_cancelled(call).await {
             Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Some(Err(failure)) => CallToolResult::error(vec![ContentBlock::text(failure.to_string())]),
+            Some(Err(failure)) => {
+                CallToolResult::error(vec![ContentBlock::text(failure.to_string())])
+            }
             None => CallToolResult::error(vec![ContentBlock::text("cancelled")]),
         };
         Ok(result.into())

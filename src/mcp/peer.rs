@@ -23,8 +23,14 @@ impl Client<'_> {
         if peer.peer_info().is_none_or(|info| info.capabilities.roots.is_none()) {
             return Vec::new();
         }
-        let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_TIMEOUT, peer.list_roots()).await else { return Vec::new() };
-        listed.roots.iter().filter_map(|root| reqwest::Url::parse(&root.uri).ok()?.to_file_path().ok()).collect()
+        let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_TIMEOUT, peer.list_roots()).await else {
+            return Vec::new();
+        };
+        listed
+            .roots
+            .iter()
+            .filter_map(|root| reqwest::Url::parse(&root.uri).ok()?.to_file_path().ok())
+            .collect()
     }
 }
 

@@ -52,7 +52,8 @@ pub struct Expectation {
 }
 
 pub(super) fn decode(node: &Node, origin: Origin, diagnostics: &mut Diagnostics) -> Option<Case> {
-    let mut requests = node.children.iter().filter(|child| !matches!(child.name.as_str(), "usage" | "expect"));
+    let mut requests =
+        node.children.iter().filter(|child| !matches!(child.name.as_str(), "usage" | "expect"));
     let expectations: Vec<Expectation> = (node.named("expect"))
         .map(|expect| Expectation {
             span: expect.span.clone(),
@@ -62,7 +63,8 @@ pub(super) fn decode(node: &Node, origin: Origin, diagnostics: &mut Diagnostics)
             tier: expect.text_prop("tier"),
         })
         .collect();
-    let (Some(request), None, false) = (requests.next(), requests.next(), expectations.is_empty()) else {
+    let (Some(request), None, false) = (requests.next(), requests.next(), expectations.is_empty())
+    else {
         let help = "give it one `read`, `edit`, `shell`, `tool` or `prompt`, and an `expect`";
         diagnostics.error("shape", &node.span, "a test needs one request and an expectation", help);
         return None;
@@ -97,7 +99,14 @@ fn call(request: &Node, diagnostics: &mut Diagnostics) -> Option<Call> {
             if let Some(json) = request.args().nth(1) {
                 let help = r##"write an object in a raw string: #"{"query": "text"}"#"##;
                 input = serde_json::from_str(json.text())
-                    .map_err(|error| diagnostics.error("type", &json.span, format!("this is not a JSON object: {error}"), help))
+                    .map_err(|error| {
+                        diagnostics.error(
+                            "type",
+                            &json.span,
+                            format!("this is not a JSON object: {error}"),
+                            help,
+                        )
+                    })
                     .ok()?;
             }
             input.extend(fields);

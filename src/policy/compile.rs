@@ -56,7 +56,10 @@ impl Compiled {
 
     fn merge(&self, top: Layer, trusted: bool) -> Policy {
         let items: Vec<&Item> = self.items.iter().filter(|item| item.origin.layer <= top).collect();
-        Policy { files: self.files.clone(), ..layers::merge(&items, trusted, &mut Diagnostics::default()) }
+        Policy {
+            files: self.files.clone(),
+            ..layers::merge(&items, trusted, &mut Diagnostics::default())
+        }
     }
 
     /// Every `test` node.

@@ -55,7 +55,10 @@ pub fn file(source: &Source, file: usize, diagnostics: &mut Diagnostics) -> Vec<
     let (mut line, mut counted) = (1, 0);
     let nodes = syntax::parse(&source.text, diagnostics);
     let items = nodes.into_iter().map(|mut node| {
-        line += source.text.get(counted..node.span.start).map_or(0, |passed| passed.matches('\n').count());
+        line += source
+            .text
+            .get(counted..node.span.start)
+            .map_or(0, |passed| passed.matches('\n').count());
         counted = node.span.start;
         let origin = Origin { layer: source.layer, file, line };
         let errors_before = diagnostics.errors;
@@ -105,12 +108,18 @@ impl Decoder<'_> {
                 Body::Worker(Worker { name, provider, endpoint: self.endpoint(node), model })
             }
             "route" => {
-                let paths = node.children.iter().map(|path| self.paths(path, Style::Path)).collect();
+                let paths =
+                    node.children.iter().map(|path| self.paths(path, Style::Path)).collect();
                 Body::Route(Route { worker: name, origin, paths, waiting: false })
             }
             "private" => {
                 let paths = self.paths(node, Style::AnyCasePath);
-                Body::Private(Private { name: node.text_prop("name"), origin, paths, exempt: Vec::new() })
+                Body::Private(Private {
+                    name: node.text_prop("name"),
+                    origin,
+                    paths,
+                    exempt: Vec::new(),
+                })
             }
             "tier" => Body::Tier(self.tier(node)?),
             "disable" => Body::Disable,
@@ -123,14 +132,24 @@ impl Decoder<'_> {
     fn tier(&mut self, node: &Node) -> Option<Tier> {
         let mut thresholds = std::collections::BTreeMap::new();
         for threshold in node.named("threshold") {
-            if thresholds.insert(threshold.text(0).to_owned(), threshold.args().nth(1)?.count()?).is_some() {
+            if thresholds
+                .insert(threshold.text(0).to_owned(), threshold.args().nth(1)?.count()?)
+                .is_some()
+            {
                 let message = format!("this tier sets `{}` twice", threshold.text(0));
                 self.diagnostics.error("duplicate", &threshold.span, message, "keep one of them");
             }
         }
-        let directives = node.named("directive").map(|directive| directive.text(0).to_owned()).collect();
+        let directives =
+            node.named("directive").map(|directive| directive.text(0).to_owned()).collect();
         let at = node.prop("at")?.number()?;
-        Some(Tier { name: node.text(0).to_owned(), origin: self.origin, at, directives, thresholds })
+        Some(Tier {
+            name: node.text(0).to_owned(),
+            origin: self.origin,
+            at,
+            directives,
+            thresholds,
+        })
     }
 
     fn endpoint(&mut self, node: &Node) -> Endpoint {
@@ -147,8 +166,14 @@ impl Decoder<'_> {
     /// The conditions of a node that is pointless without any.
     fn block(&mut self, node: &Node) -> Vec<Condition> {
         if node.children.is_empty() && self.is_clean() {
-            let help = format!("put a condition inside: `{} {{ path \"docs/**\" }}`", node.canonical());
-            self.diagnostics.error("never-fires", &node.span, format!("this `{}` is empty", node.name), help);
+            let help =
+                format!("put a condition inside: `{} {{ path \"docs/**\" }}`", node.canonical());
+            self.diagnostics.error(
+                "never-fires",
+                &node.span,
+                format!("this `{}` is empty", node.name),
+                help,
+            );
         }
         self.conditions(node)
     }
@@ -164,8 +189,14 @@ impl Decoder<'_> {
             }
             "input" => {
                 let fields = node.props().filter_map(|(key, entry)| {
-                    let text = entry.value.as_string().map_or_else(|| entry.json().to_string(), str::to_owned);
-                    Some((key.to_owned(), self.checked(&entry.span, Glob::new(&text, Style::Text))?))
+                    let text = entry
+                        .value
+                        .as_string()
+                        .map_or_else(|| entry.json().to_string(), str::to_owned);
+                    Some((
+                        key.to_owned(),
+                        self.checked(&entry.span, Glob::new(&text, Style::Text))?,
+                    ))
                 });
                 Condition::Input(fields.collect())
             }
@@ -204,21 +235,33 @@ impl Decoder<'_> {
         let paths = PathSet(globs.collect());
         if paths.is_void() && self.is_clean() {
             let help = "`!` only takes back from an earlier glob; put \"**\" first";
-            self.diagnostics.error("never-fires", &node.span, "no path can match these globs", help);
+            self.diagnostics.error(
+                "never-fires",
+                &node.span,
+                "no path can match these globs",
+                help,
+            );
         }
         paths
     }
 
     fn checked<T>(&mut self, span: &Span, glob: Result<T, String>) -> Option<T> {
         let help = "globs have `*`, `**`, `?`, `[ab]` and `{a,b}`; a backslash makes the next character literal";
-        glob.map_err(|reason| self.diagnostics.error("glob", span, format!("this glob cannot match: {reason}"), help)).ok()
+        glob.map_err(|reason| {
+            self.diagnostics.error("glob", span, format!("this glob cannot match: {reason}"), help)
+        })
+        .ok()
     }
 }
 
 fn bounds(node: &Node) -> Bounds {
     let amount = |key| {
         let entry = node.prop(key)?;
-        Some(entry.count().map_or_else(|| Amount::Threshold(entry.text().to_owned()), Amount::Number))
+        Some(
+            entry
+                .count()
+                .map_or_else(|| Amount::Threshold(entry.text().to_owned()), Amount::Number),
+        )
     };
     Bounds { over: amount("over"), under: amount("under") }
 }
@@ -231,7 +274,13 @@ fn actions(node: &Node) -> Vec<Action> {
         "ask" => vec![Action::Ask(text(0))],
         "warn" => vec![Action::Warn(text(0))],
         "outline" => vec![Action::Outline],
-        "set" => node.props().map(|(key, entry)| Action::Set { field: key.to_owned(), json: entry.json().to_string() }).collect(),
+        "set" => node
+            .props()
+            .map(|(key, entry)| Action::Set {
+                field: key.to_owned(),
+                json: entry.json().to_string(),
+            })
+            .collect(),
         _ => Vec::new(),
     }
 }

@@ -58,10 +58,13 @@ impl Diagnostic {
             Severity::Error => miette::Severity::Error,
             Severity::Warning => miette::Severity::Warning,
         };
-        let drawable = !source.text.is_empty() && source.text.lines().all(|line| line.len() <= WIDEST_LINE);
+        let drawable =
+            !source.text.is_empty() && source.text.lines().all(|line| line.len() <= WIDEST_LINE);
         let message = if drawable { self.message.clone() } else { self.summary(source) };
-        let diagnostic =
-            MietteDiagnostic::new(message).with_code(self.code).with_severity(severity).with_help(&self.help);
+        let diagnostic = MietteDiagnostic::new(message)
+            .with_code(self.code)
+            .with_severity(severity)
+            .with_help(&self.help);
         if !drawable {
             return Report::new(diagnostic);
         }
@@ -85,19 +88,39 @@ impl Diagnostics {
     const MOST_IN_A_FILE: usize = 100;
 
     /// Records a mistake that keeps the file from being used.
-    pub fn error(&mut self, code: &'static str, span: &Span, message: impl AsRef<str>, help: impl AsRef<str>) {
+    pub fn error(
+        &mut self,
+        code: &'static str,
+        span: &Span,
+        message: impl AsRef<str>,
+        help: impl AsRef<str>,
+    ) {
         self.errors += 1;
         self.push(Severity::Error, code, span, message.as_ref(), help.as_ref());
     }
 
     /// Records a likely mistake.
-    pub fn warning(&mut self, code: &'static str, span: &Span, message: impl AsRef<str>, help: impl AsRef<str>) {
+    pub fn warning(
+        &mut self,
+        code: &'static str,
+        span: &Span,
+        message: impl AsRef<str>,
+        help: impl AsRef<str>,
+    ) {
         self.push(Severity::Warning, code, span, message.as_ref(), help.as_ref());
     }
 
-    fn push(&mut self, severity: Severity, code: &'static str, span: &Span, message: &str, help: &str) {
+    fn push(
+        &mut self,
+        severity: Severity,
+        code: &'static str,
+        span: &Span,
+        message: &str,
+        help: &str,
+    ) {
         let file = self.file;
-        let alike = self.found.iter().filter(|found| found.file == file && found.severity == severity);
+        let alike =
+            self.found.iter().filter(|found| found.file == file && found.severity == severity);
         if alike.count() < Self::MOST_IN_A_FILE {
             let (message, help) = (printable(message), printable(help));
             self.found.push(Diagnostic { severity, code, file, span: span.clone(), message, help });

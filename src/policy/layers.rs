@@ -14,11 +14,14 @@ pub fn merge(items: &[&Item], trusted: bool, diagnostics: &mut Diagnostics) -> P
     let in_layer = |layer| items.iter().copied().filter(move |item| item.origin.layer == layer);
     let narrows = |item: &&Item| matches!(item.body, Some(Body::Disable | Body::Exempt(_)));
     let managed: Vec<&Item> = in_layer(Layer::Managed).collect();
-    let mut merger = Merger { policy: Policy { trusted, ..Policy::default() }, managed: &managed, diagnostics };
+    let mut merger =
+        Merger { policy: Policy { trusted, ..Policy::default() }, managed: &managed, diagnostics };
     // Managed nodes go in early, so that the others can be checked against them.
     for layer in [Layer::BuiltIn, Layer::Managed, Layer::User, Layer::Repository] {
         in_layer(layer).filter(|item| !narrows(item)).for_each(|item| merger.offer(item));
-        in_layer(layer).filter(|item| narrows(item) && layer != Layer::Managed).for_each(|item| merger.offer(item));
+        in_layer(layer)
+            .filter(|item| narrows(item) && layer != Layer::Managed)
+            .for_each(|item| merger.offer(item));
     }
     in_layer(Layer::Managed).filter(narrows).for_each(|item| merger.offer(item));
 
@@ -30,7 +33,8 @@ pub fn merge(items: &[&Item], trusted: bool, diagnostics: &mut Diagnostics) -> P
         // A preset's key goes only to the preset's own URL.
         if let Some(preset) = preset.filter(|_| worker.endpoint.url.is_empty()) {
             worker.endpoint.url.clone_from(&preset.url);
-            worker.endpoint.key_env = worker.endpoint.key_env.take().or_else(|| preset.key_env.clone());
+            worker.endpoint.key_env =
+                worker.endpoint.key_env.take().or_else(|| preset.key_env.clone());
         }
     }
     policy
@@ -68,11 +72,21 @@ impl Merger<'_> {
         if matches!(layer, Layer::User | Layer::Repository) && self.overrides_managed(item) {
             self.diagnostics.file = item.origin.file;
             let message = "this has no effect, because it would override the managed policy";
-            return self.diagnostics.warning("managed", &item.node.span, message, "remove it, or ask the administrator");
+            return self.diagnostics.warning(
+                "managed",
+                &item.node.span,
+                message,
+                "remove it, or ask the administrator",
+            );
         }
-        let reason = if layer == Layer::Repository { self.reason_for_trust(item, body) } else { None };
+        let reason =
+            if layer == Layer::Repository { self.reason_for_trust(item, body) } else { None };
         if let Some(reason) = reason {
-            self.policy.sensitive.push(Sensitive { origin: item.origin, text: item.node.canonical(), reason });
+            self.policy.sensitive.push(Sensitive {
+                origin: item.origin,
+                text: item.node.canonical(),
+                reason,
+            });
             if !self.policy.trusted {
                 return self.add_harmless_part(body);
             }
@@ -82,10 +96,15 @@ impl Merger<'_> {
 
     fn overrides_managed(&self, item: &Item) -> bool {
         self.managed.iter().any(|managed| match &managed.body {
-            Some(Body::Worker(worker)) if worker.provider.as_ref().is_some_and(|name| touches(item, "provider", name)) => {
+            Some(Body::Worker(worker))
+                if worker.provider.as_ref().is_some_and(|name| touches(item, "provider", name)) =>
+            {
                 true
             }
-            Some(Body::Route(route)) => touches(item, "worker", &route.worker) && self.policy.workers.contains_key(&route.worker),
+            Some(Body::Route(route)) => {
+                touches(item, "worker", &route.worker)
+                    && self.policy.workers.contains_key(&route.worker)
+            }
             _ => touches(item, &managed.node.name, managed.name()),
         }) || self.weakened(item, |rule| rule.origin.layer == Layer::Managed).is_some()
     }
@@ -96,16 +115,23 @@ impl Merger<'_> {
             Layer::BuiltIn => rule.actions.iter().any(Action::guards),
             Layer::Repository | Layer::Managed => false,
         };
-        let mut private = self.policy.private.iter().filter(|private| private.origin.layer < Layer::Repository);
+        let mut private =
+            self.policy.private.iter().filter(|private| private.origin.layer < Layer::Repository);
         if let Some(rule) = self.weakened(item, protected) {
             return Some(format!("changes rule `{}`, which is not the repository's", rule.name));
         }
-        if private.any(|private| private.name.as_ref().is_some_and(|name| touches(item, "private", name))) {
+        if private
+            .any(|private| private.name.as_ref().is_some_and(|name| touches(item, "private", name)))
+        {
             return Some("changes which paths are private".to_owned());
         }
         match body {
-            Body::Worker(_) | Body::Provider(_) | Body::Route(_) => Some("sends files to a model".to_owned()),
-            Body::Rule(rule) if rule.actions.iter().any(Action::needs_trust) => Some("changes tool calls".to_owned()),
+            Body::Worker(_) | Body::Provider(_) | Body::Route(_) => {
+                Some("sends files to a model".to_owned())
+            }
+            Body::Rule(rule) if rule.actions.iter().any(Action::needs_trust) => {
+                Some("changes tool calls".to_owned())
+            }
             _ => None,
         }
     }
@@ -113,14 +139,16 @@ impl Merger<'_> {
     /// The first protected rule that `item` would replace, narrow or loosen.
     fn weakened(&self, item: &Item, protected: impl Fn(&Rule) -> bool) -> Option<&Rule> {
         let before = &self.policy.scale;
-        let rescales = matches!(item.body, Some(Body::Threshold(_) | Body::Tier(_) | Body::Disable));
+        let rescales =
+            matches!(item.body, Some(Body::Threshold(_) | Body::Tier(_) | Body::Disable));
         let after = rescales.then(|| {
             let mut after = before.clone();
             rescale(&mut after, item);
             after
         });
         self.policy.rules.iter().filter(|rule| protected(rule)).find(|rule| {
-            touches(item, "rule", &rule.name) || after.as_ref().is_some_and(|after| loosens(rule, before, after))
+            touches(item, "rule", &rule.name)
+                || after.as_ref().is_some_and(|after| loosens(rule, before, after))
         })
     }
 
@@ -128,7 +156,8 @@ impl Merger<'_> {
     fn add_harmless_part(&mut self, body: &Body) {
         match body {
             Body::Rule(rule) => {
-                let actions = rule.actions.iter().filter(|action| !action.needs_trust()).cloned().collect();
+                let actions =
+                    rule.actions.iter().filter(|action| !action.needs_trust()).cloned().collect();
                 self.policy.rules.push(Rule { actions, ..rule.clone() });
             }
             Body::Route(route) => self.policy.routes.push(Route { waiting: true, ..route.clone() }),
@@ -144,10 +173,14 @@ impl Merger<'_> {
         let named = |name: Option<&String>| name.is_some_and(|name| names.contains(&name.as_str()));
         match body {
             Body::Rule(rule) => {
-                policy.rules.retain(|old| old.origin.layer == rule.origin.layer || old.name != rule.name);
+                policy
+                    .rules
+                    .retain(|old| old.origin.layer == rule.origin.layer || old.name != rule.name);
                 policy.rules.push(rule.clone());
             }
-            Body::Provider(endpoint) => _ = policy.providers.insert(item.name().to_owned(), endpoint.clone()),
+            Body::Provider(endpoint) => {
+                _ = policy.providers.insert(item.name().to_owned(), endpoint.clone())
+            }
             Body::Worker(worker) => _ = policy.workers.insert(worker.name.clone(), worker.clone()),
             Body::Route(route) => policy.routes.push(route.clone()),
             Body::Private(private) => {
@@ -164,7 +197,9 @@ impl Merger<'_> {
                     rule.conditions.push(Condition::Unless(conditions.clone()));
                     rule.conditions.sort_by_key(Condition::cost);
                 }
-                for private in policy.private.iter_mut().filter(|private| named(private.name.as_ref())) {
+                for private in
+                    policy.private.iter_mut().filter(|private| named(private.name.as_ref()))
+                {
                     if let [Condition::Path(paths)] = conditions.as_slice() {
                         private.exempt.push(paths.clone());
                     }
@@ -178,7 +213,9 @@ impl Merger<'_> {
 /// Applies what `item` does to thresholds and tiers.
 fn rescale(scale: &mut Scale, item: &Item) {
     match &item.body {
-        Some(Body::Threshold(value)) => _ = scale.thresholds.insert(item.name().to_owned(), (*value, item.origin.layer)),
+        Some(Body::Threshold(value)) => {
+            _ = scale.thresholds.insert(item.name().to_owned(), (*value, item.origin.layer))
+        }
         Some(Body::Disable) => scale.tiers.retain(|tier| !touches(item, "tier", &tier.name)),
         Some(Body::Tier(tier)) => {
             scale.tiers.retain(|old| old.name != tier.name);

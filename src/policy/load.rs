@@ -19,8 +19,13 @@ pub fn load(dirs: &Dirs, project: &Project) -> Policy {
     let sources = sources::gather(dirs, project);
     let approved = trust::approved(dirs, project);
     let key = fingerprint(&sources, approved.as_deref());
-    let cache = dirs.cache.join("compiled").join(files::name_for(&[project.root.as_os_str().as_encoded_bytes()]));
-    if let Some(policy) = files::read(&cache, LARGEST_COPY).ok().and_then(|bytes| unseal(&key, &bytes)) {
+    let cache = dirs
+        .cache
+        .join("compiled")
+        .join(files::name_for(&[project.root.as_os_str().as_encoded_bytes()]));
+    if let Some(policy) =
+        files::read(&cache, LARGEST_COPY).ok().and_then(|bytes| unseal(&key, &bytes))
+    {
         return policy;
     }
     let policy = build(dirs, &sources, approved.as_deref());
@@ -54,7 +59,8 @@ fn fingerprint(sources: &[Source], approved: Option<&str>) -> [u8; 32] {
 
 fn build(dirs: &Dirs, sources: &[Source], approved: Option<&str>) -> Policy {
     let saved = compile(sources);
-    let errors = saved.errors().filter_map(|error| Some(error.summary(sources.get(error.file)?))).collect();
+    let errors =
+        saved.errors().filter_map(|error| Some(error.summary(sources.get(error.file)?))).collect();
     let (used, compiled) = recover(dirs, sources, saved);
     let is_sound = |index| compiled.errors().all(|error| error.file != index);
     for (index, source) in used.iter().enumerate() {
@@ -73,7 +79,9 @@ fn recover(dirs: &Dirs, sources: &[Source], saved: Compiled) -> (Vec<Source>, Co
         return (sources.to_vec(), saved);
     }
     let last_good: Vec<Option<String>> = (sources.iter())
-        .map(|source| String::from_utf8(files::read(&last_good_path(dirs, source), LARGEST_COPY).ok()?).ok())
+        .map(|source| {
+            String::from_utf8(files::read(&last_good_path(dirs, source), LARGEST_COPY).ok()?).ok()
+        })
         .collect();
     let with_last_good = |chosen: &dyn Fn(usize) -> bool| {
         let mut sources = sources.to_vec();
@@ -85,7 +93,9 @@ fn recover(dirs: &Dirs, sources: &[Source], saved: Compiled) -> (Vec<Source>, Co
         let compiled = compile(&sources);
         (sources, compiled)
     };
-    let spoilt = |compiled: &Compiled| compiled.errors().any(|error| matches!(last_good.get(error.file), Some(Some(_))));
+    let spoilt = |compiled: &Compiled| {
+        compiled.errors().any(|error| matches!(last_good.get(error.file), Some(Some(_))))
+    };
     let some = with_last_good(&|index| broken.contains(&index));
     if !spoilt(&some.1) {
         return some;
@@ -94,5 +104,7 @@ fn recover(dirs: &Dirs, sources: &[Source], saved: Compiled) -> (Vec<Source>, Co
 }
 
 fn last_good_path(dirs: &Dirs, source: &Source) -> PathBuf {
-    dirs.state.join("last-good").join(files::name_for(&[source.path.as_os_str().as_encoded_bytes()]))
+    dirs.state
+        .join("last-good")
+        .join(files::name_for(&[source.path.as_os_str().as_encoded_bytes()]))
 }

@@ -11,7 +11,9 @@ pub fn loosens(rule: &Rule, before: &Scale, after: &Scale) -> bool {
         let mut visit = |condition: &Condition, inverted: bool| {
             let (old, new) = if inverted { (after, before) } else { (before, after) };
             let values = |amount: &Option<Amount>| match amount {
-                Some(Amount::Threshold(name)) => old.threshold(name, usage).zip(new.threshold(name, usage)),
+                Some(Amount::Threshold(name)) => {
+                    old.threshold(name, usage).zip(new.threshold(name, usage))
+                }
                 _ => None,
             };
             looser |= match condition {
@@ -20,7 +22,8 @@ pub fn loosens(rule: &Rule, before: &Scale, after: &Scale) -> bool {
                         || values(&bounds.under).is_some_and(|(old, new)| new < old)
                 }
                 Condition::Tier(names) => {
-                    let reached = |scale: &Scale| scale.active(usage).any(|tier| names.contains(&tier.name));
+                    let reached =
+                        |scale: &Scale| scale.active(usage).any(|tier| names.contains(&tier.name));
                     reached(old) && !reached(new)
                 }
                 _ => false,

@@ -86,8 +86,24 @@ pub struct Spec {
 }
 
 impl Spec {
-    const fn new(scopes: &'static [Scope], name: &'static str, example: &'static str, summary: &'static str) -> Self {
-        Self { name, scopes, summary, example, args: &[], variadic: false, props: &[], fields: false, inside: &[], once: false }
+    const fn new(
+        scopes: &'static [Scope],
+        name: &'static str,
+        example: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            scopes,
+            summary,
+            example,
+            args: &[],
+            variadic: false,
+            props: &[],
+            fields: false,
+            inside: &[],
+            once: false,
+        }
     }
 
     const fn args(self, args: &'static [Value]) -> Self {

@@ -85,16 +85,24 @@ impl Glob {
     /// Whether `text` matches.
     pub fn matches(&self, text: &str) -> bool {
         if self.is_literal() && !self.is_path() {
-            return if self.ignores_case() { self.source.eq_ignore_ascii_case(text) } else { self.source == text };
+            return if self.ignores_case() {
+                self.source.eq_ignore_ascii_case(text)
+            } else {
+                self.source == text
+            };
         }
         if !self.has_literals_of(text) {
             return false;
         }
         let matcher = self.matcher.get_or_init(|| {
-            Box::new(self.build(&self.source).and_then(|glob| GlobSet::new([glob])).unwrap_or_default())
+            Box::new(
+                self.build(&self.source).and_then(|glob| GlobSet::new([glob])).unwrap_or_default(),
+            )
         });
         if self.is_path() {
-            Path::new(text).ancestors().any(|path| !path.as_os_str().is_empty() && matcher.is_match(path))
+            Path::new(text)
+                .ancestors()
+                .any(|path| !path.as_os_str().is_empty() && matcher.is_match(path))
         } else {
             matcher.is_match(text)
         }
@@ -105,7 +113,9 @@ impl Glob {
         let plain = self.source.split(['[', '{', '\\']).next().unwrap_or_default();
         plain.split(['*', '?', '/']).filter(|run| !run.is_empty()).all(|run| {
             if self.ignores_case() {
-                text.as_bytes().windows(run.len()).any(|window| window.eq_ignore_ascii_case(run.as_bytes()))
+                text.as_bytes()
+                    .windows(run.len())
+                    .any(|window| window.eq_ignore_ascii_case(run.as_bytes()))
             } else {
                 text.contains(run)
             }
@@ -127,7 +137,8 @@ impl Place {
     /// A folder matches a glob that matches everything in it.
     pub fn new(path: PathBuf, is_folder: bool, project: &Path, home: &Path) -> Self {
         let probe = if is_folder { path.join(ANY_NAME) } else { path.clone() };
-        let under = |base: &Path| Some(probe.strip_prefix(base).ok()?.to_string_lossy().into_owned());
+        let under =
+            |base: &Path| Some(probe.strip_prefix(base).ok()?.to_string_lossy().into_owned());
         let from_root = under(Path::new("/")).unwrap_or_default();
         Self { from_project: under(project), from_home: under(home), from_root, path }
     }
@@ -153,9 +164,17 @@ pub struct PathGlob {
 impl PathGlob {
     /// Reads a glob as the user wrote it.
     pub fn new(written: &str, style: Style) -> Result<Self, String> {
-        let (negated, rest) = written.strip_prefix('!').map_or((false, written), |rest| (true, rest));
-        let prefixes = [("//", Anchor::Root), ("~/", Anchor::Home), ("./", Anchor::Project), ("/", Anchor::Project)];
-        let anchored = prefixes.iter().find_map(|&(prefix, anchor)| Some((anchor, rest.strip_prefix(prefix)?.to_owned())));
+        let (negated, rest) =
+            written.strip_prefix('!').map_or((false, written), |rest| (true, rest));
+        let prefixes = [
+            ("//", Anchor::Root),
+            ("~/", Anchor::Home),
+            ("./", Anchor::Project),
+            ("/", Anchor::Project),
+        ];
+        let anchored = prefixes
+            .iter()
+            .find_map(|&(prefix, anchor)| Some((anchor, rest.strip_prefix(prefix)?.to_owned())));
         let (anchor, mut source) = anchored.unwrap_or_else(|| match rest.trim_end_matches('/') {
             _ if rest.starts_with("**/") => (Anchor::Anywhere, rest.to_owned()),
             name if name.contains('/') => (Anchor::Project, rest.to_owned()),
@@ -165,9 +184,15 @@ impl PathGlob {
             source.push_str("**");
         }
         if source.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Err("paths are matched after `.`, `..` and doubled slashes are resolved".to_owned());
+            return Err(
+                "paths are matched after `.`, `..` and doubled slashes are resolved".to_owned()
+            );
         }
-        if source.split('\\').skip(1).any(|after| after.starts_with(|c: char| c.is_alphanumeric() || c == '.')) {
+        if source
+            .split('\\')
+            .skip(1)
+            .any(|after| after.starts_with(|c: char| c.is_alphanumeric() || c == '.'))
+        {
             return Err("folders are separated by `/`, on every platform".to_owned());
         }
         Ok(Self { anchor, negated, glob: Glob::new(&source, style)? })
@@ -193,7 +218,9 @@ impl PathGlob {
             || (comparable
                 && !source.contains(['[', '{', '\\'])
                 && !self.glob.source().contains(['?', '['])
-                && [shallow, deep].iter().all(|sample| self.glob.matches(&sample.replace(['*', '?'], ANY_NAME))))
+                && [shallow, deep]
+                    .iter()
+                    .all(|sample| self.glob.matches(&sample.replace(['*', '?'], ANY_NAME))))
     }
 }
 
@@ -227,7 +254,10 @@ impl PathSet {
     /// Whether it certainly holds all of `other`.
     pub fn covers(&self, other: &Self) -> bool {
         self.0.iter().all(|glob| !glob.negated)
-            && other.0.iter().all(|theirs| theirs.negated || self.0.iter().any(|ours| ours.covers(theirs)))
+            && other
+                .0
+                .iter()
+                .all(|theirs| theirs.negated || self.0.iter().any(|ours| ours.covers(theirs)))
     }
 }
 

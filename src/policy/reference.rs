@@ -30,7 +30,8 @@ pub fn page() -> String {
 }
 
 fn synopsis(spec: &Spec) -> String {
-    let optional = |value: &Value, text: String| if value.required { text } else { format!("[{text}]") };
+    let optional =
+        |value: &Value, text: String| if value.required { text } else { format!("[{text}]") };
     let mut words = vec![spec.name.to_owned()];
     let more = if spec.variadic { "…" } else { "" };
     words.extend(spec.args.iter().map(|arg| optional(arg, arg.name.to_uppercase() + more)));
@@ -85,10 +86,17 @@ fn node(spec: &Spec, lines: &mut Vec<String>) {
     }
     lines.push(format!("value {{ {} }}", values.join("; ")));
     for prop in spec.props {
-        lines.push(format!("prop {} {{ required #{}; {} }}", prop.name, prop.required, constraints(prop.kind)));
+        lines.push(format!(
+            "prop {} {{ required #{}; {} }}",
+            prop.name,
+            prop.required,
+            constraints(prop.kind)
+        ));
     }
     lines.extend(spec.fields.then(|| "other-props-allowed #true".to_owned()));
-    lines.extend(spec.inside.iter().map(|&scope| format!("children ref=#\"[id=\"{}\"]\"#", id(scope))));
+    lines.extend(
+        spec.inside.iter().map(|&scope| format!("children ref=#\"[id=\"{}\"]\"#", id(scope))),
+    );
     lines.push("}".to_owned());
 }
 

@@ -91,14 +91,18 @@ impl Condition {
             Self::Path(_) => 2,
             Self::Tier(_) => 3,
             Self::Whole | Self::Size(..) => 4,
-            Self::Unless(inner) | Self::Any(inner) => inner.iter().map(Self::cost).max().unwrap_or(0),
+            Self::Unless(inner) | Self::Any(inner) => {
+                inner.iter().map(Self::cost).max().unwrap_or(0)
+            }
         }
     }
 
     /// Calls `visit` on each plain condition within, saying whether an `unless` inverts it.
     pub fn walk<'c>(&'c self, inverted: bool, visit: &mut impl FnMut(&'c Self, bool)) {
         match self {
-            Self::Unless(inner) => inner.iter().for_each(|condition| condition.walk(!inverted, visit)),
+            Self::Unless(inner) => {
+                inner.iter().for_each(|condition| condition.walk(!inverted, visit))
+            }
             Self::Any(inner) => inner.iter().for_each(|condition| condition.walk(inverted, visit)),
             plain => visit(plain, inverted),
         }
@@ -197,7 +201,9 @@ impl Display for Measure {
 impl Display for ToolMatch {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Kind(kind) => KINDS.iter().find(|(_, known)| known == kind).map_or("", |(word, _)| word),
+            Self::Kind(kind) => {
+                KINDS.iter().find(|(_, known)| known == kind).map_or("", |(word, _)| word)
+            }
             Self::Name(glob) => glob.source(),
         })
     }
@@ -212,11 +218,20 @@ impl Display for Condition {
             Self::Tool(tools) => write!(f, "tool {}", join(tools, " ")),
             Self::Path(paths) => write!(f, "path {}", join(&paths.0, " ")),
             Self::Command(choices) => {
-                let choices = choices.iter().map(|words| format!("{:?}", join(words.iter().map(Glob::source), " ")));
+                let choices = choices
+                    .iter()
+                    .map(|words| format!("{:?}", join(words.iter().map(Glob::source), " ")));
                 write!(f, "command {}", join(choices, " "))
             }
             Self::Input(fields) => {
-                write!(f, "input {}", join(fields.iter().map(|(key, glob)| format!("{key}={:?}", glob.source())), " "))
+                write!(
+                    f,
+                    "input {}",
+                    join(
+                        fields.iter().map(|(key, glob)| format!("{key}={:?}", glob.source())),
+                        " "
+                    )
+                )
             }
             Self::Whole => write!(f, "whole"),
             Self::Size(measure, bounds) => write!(f, "{measure}{bounds}"),

@@ -15,7 +15,8 @@ macro_rules! built_in {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../policies/", $name)))),*] };
 }
 
-const BUILT_IN: &[(&str, &str)] = built_in!("providers.kdl", "reads.kdl", "safety.kdl", "tiers.kdl");
+const BUILT_IN: &[(&str, &str)] =
+    built_in!("providers.kdl", "reads.kdl", "safety.kdl", "tiers.kdl");
 
 /// One policy file.
 #[derive(Clone, Debug)]
@@ -35,9 +36,10 @@ pub struct Source {
 impl Source {
     /// Reads a file. A failure is kept, to be reported with the other mistakes.
     pub fn read(layer: Layer, path: PathBuf, project: &Project) -> Self {
-        let text = files::read(&path, LARGEST_FILE)
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned()));
+        let text =
+            files::read(&path, LARGEST_FILE).map_err(|error| error.to_string()).and_then(|bytes| {
+                String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned())
+            });
         Self::new(layer, path, project, text)
     }
 
@@ -70,12 +72,19 @@ pub fn built_in() -> Vec<Source> {
 }
 
 /// The folders whose `policies/` make up the layers on disk, weakest first.
-pub fn folders<'a>(dirs: &'a Dirs, project: &'a Project) -> impl Iterator<Item = (Layer, &'a Path)> {
+pub fn folders<'a>(
+    dirs: &'a Dirs,
+    project: &'a Project,
+) -> impl Iterator<Item = (Layer, &'a Path)> {
     // Someone editing their own policies has that folder as their project.
     let own = [&dirs.config, &dirs.managed].contains(&&project.root);
-    [(Layer::User, dirs.config.as_path()), (Layer::Repository, &project.root), (Layer::Managed, &dirs.managed)]
-        .into_iter()
-        .filter(move |(layer, _)| !own || *layer != Layer::Repository)
+    [
+        (Layer::User, dirs.config.as_path()),
+        (Layer::Repository, &project.root),
+        (Layer::Managed, &dirs.managed),
+    ]
+    .into_iter()
+    .filter(move |(layer, _)| !own || *layer != Layer::Repository)
 }
 
 /// Every file of every layer, weakest first.
@@ -85,13 +94,25 @@ pub fn gather(dirs: &Dirs, project: &Project) -> Vec<Source> {
         let problem = match policy_files(folder) {
             Ok(paths) => {
                 let too_many = paths.len() > MOST_FILES;
-                sources.extend(paths.into_iter().take(MOST_FILES).map(|path| Source::read(layer, path, project)));
+                sources.extend(
+                    paths
+                        .into_iter()
+                        .take(MOST_FILES)
+                        .map(|path| Source::read(layer, path, project)),
+                );
                 too_many.then(|| format!("it has more than {MOST_FILES} policy files"))
             }
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                None
+            }
             Err(error) => Some(error.to_string()),
         };
-        sources.extend(problem.map(|problem| Source::new(layer, folder.join("policies"), project, Err(problem))));
+        sources.extend(
+            problem
+                .map(|problem| Source::new(layer, folder.join("policies"), project, Err(problem))),
+        );
     }
     sources
 }

@@ -30,13 +30,18 @@ fn path(dirs: &Dirs, project: &Project) -> PathBuf {
 
 /// The digest that the user trusted in this project. A damaged record trusts nothing.
 pub fn approved(dirs: &Dirs, project: &Project) -> Option<String> {
-    let record: Record = serde_json::from_slice(&files::read(&path(dirs, project), 1 << 16).ok()?).ok()?;
+    let record: Record =
+        serde_json::from_slice(&files::read(&path(dirs, project), 1 << 16).ok()?).ok()?;
     (record.format == FORMAT).then_some(record.digest)
 }
 
 /// Trusts the sensitive nodes of `policy` in this project.
 pub fn approve(dirs: &Dirs, project: &Project, policy: &Policy) -> io::Result<()> {
-    let record = Record { format: FORMAT, project: project.root.display().to_string(), digest: digest(policy) };
+    let record = Record {
+        format: FORMAT,
+        project: project.root.display().to_string(),
+        digest: digest(policy),
+    };
     files::write_private(&path(dirs, project), &serde_json::to_vec(&record)?)
 }
 

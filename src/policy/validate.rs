@@ -31,9 +31,16 @@ fn children(parent: &mut Node, spec: &Spec, diagnostics: &mut Diagnostics) {
     }
     let mut seen: Vec<&str> = Vec::new();
     parent.children.retain_mut(|child| {
-        if let Some(single) = nodes::within(spec.inside).find(|inner| inner.once && inner.name == child.name) {
+        if let Some(single) =
+            nodes::within(spec.inside).find(|inner| inner.once && inner.name == child.name)
+        {
             if seen.contains(&single.name) {
-                diagnostics.error("duplicate", &child.span, format!("a second `{}`", single.name), "keep one of them");
+                diagnostics.error(
+                    "duplicate",
+                    &child.span,
+                    format!("a second `{}`", single.name),
+                    "keep one of them",
+                );
                 return false;
             }
             seen.push(single.name);
@@ -46,13 +53,21 @@ fn unknown_node(node: &Node, scopes: &[Scope], diagnostics: &mut Diagnostics) {
     let name = &node.name;
     let known: Vec<&str> = nodes::within(scopes).map(|spec| spec.name).collect();
     let Some(elsewhere) = NODES.iter().find(|spec| spec.name == name) else {
-        let synonym = [("deny", "block"), ("message", "warn"), ("paths", "path"), ("except", "unless")];
+        let synonym =
+            [("deny", "block"), ("message", "warn"), ("paths", "path"), ("except", "unless")];
         let help = match synonym.iter().find(|(word, ours)| word == name && known.contains(ours)) {
             Some((_, ours)) => suggest(ours, &known),
-            None if name == "allow" => "a policy never grants permission; narrow a rule with `unless` or `exempt`".into(),
+            None if name == "allow" => {
+                "a policy never grants permission; narrow a rule with `unless` or `exempt`".into()
+            }
             None => suggest(name, &known),
         };
-        return diagnostics.error("unknown-node", &node.name_span, format!("unknown node `{name}`"), help);
+        return diagnostics.error(
+            "unknown-node",
+            &node.name_span,
+            format!("unknown node `{name}`"),
+            help,
+        );
     };
     let home = match elsewhere.scopes.first() {
         Some(Scope::Condition | Scope::Action) => "directly inside a `rule`",
@@ -61,7 +76,12 @@ fn unknown_node(node: &Node, scopes: &[Scope], diagnostics: &mut Diagnostics) {
         Some(Scope::Test) => "inside a `test`",
         Some(Scope::Top) | None => "at the top of the file; is a `}` missing above?",
     };
-    diagnostics.error("misplaced", &node.name_span, format!("`{name}` cannot stand here"), format!("it belongs {home}"));
+    diagnostics.error(
+        "misplaced",
+        &node.name_span,
+        format!("`{name}` cannot stand here"),
+        format!("it belongs {home}"),
+    );
 }
 
 fn arguments(node: &Node, spec: &Spec, diagnostics: &mut Diagnostics) {
@@ -70,17 +90,30 @@ fn arguments(node: &Node, spec: &Spec, diagnostics: &mut Diagnostics) {
             Some(expected) => value(entry, expected.kind, diagnostics),
             None => {
                 let message = format!("`{}` does not take this argument", spec.name);
-                let help = format!("{}. Quote text that has spaces, and put `;` between nodes on one line", like(spec));
+                let help = format!(
+                    "{}. Quote text that has spaces, and put `;` between nodes on one line",
+                    like(spec)
+                );
                 return diagnostics.error("shape", &entry.span, message, help);
             }
         }
     }
     if let Some(missing) = spec.args.get(node.args().count()).filter(|missing| missing.required) {
-        diagnostics.error("shape", &node.span, format!("`{}` needs its {}", spec.name, missing.name), like(spec));
+        diagnostics.error(
+            "shape",
+            &node.span,
+            format!("`{}` needs its {}", spec.name, missing.name),
+            like(spec),
+        );
     }
     let bounded = spec.props.iter().any(|prop| prop.kind == Type::Amount);
     if node.entries.is_empty() && spec.args.is_empty() && (spec.fields || bounded) {
-        diagnostics.error("shape", &node.span, format!("`{}` needs a property", spec.name), like(spec));
+        diagnostics.error(
+            "shape",
+            &node.span,
+            format!("`{}` needs a property", spec.name),
+            like(spec),
+        );
     }
 }
 
@@ -89,24 +122,41 @@ fn properties(node: &Node, spec: &Spec, diagnostics: &mut Diagnostics) {
     let mut seen = std::collections::BTreeSet::new();
     for (key, entry) in node.props() {
         if !seen.insert(key) {
-            diagnostics.error("duplicate", &entry.span, format!("`{key}` is given twice"), "keep one of them");
+            diagnostics.error(
+                "duplicate",
+                &entry.span,
+                format!("`{key}` is given twice"),
+                "keep one of them",
+            );
         }
         match spec.props.iter().find(|prop| prop.name == key) {
             Some(prop) => value(entry, prop.kind, diagnostics),
             None if spec.fields => value(entry, Type::Scalar, diagnostics),
-            None if known.contains(&"key-env") && ["key", "api-key", "api_key", "token"].contains(&key) => {
+            None if known.contains(&"key-env")
+                && ["key", "api-key", "api_key", "token"].contains(&key) =>
+            {
                 let help = "keep the key in an environment variable, and name that with `key-env=`";
                 diagnostics.error("secret", &entry.span, "a key does not belong in a policy", help);
             }
             None => {
                 let help = if known.is_empty() { like(spec) } else { suggest(key, &known) };
-                diagnostics.error("unknown-property", &entry.span, format!("`{}` has no `{key}`", spec.name), help);
+                diagnostics.error(
+                    "unknown-property",
+                    &entry.span,
+                    format!("`{}` has no `{key}`", spec.name),
+                    help,
+                );
             }
         }
     }
     let misspelt = |name| seen.iter().any(|key| nearest(key, [name]).is_some());
     for missing in spec.props.iter().filter(|prop| prop.required && !misspelt(prop.name)) {
-        diagnostics.error("shape", &node.span, format!("`{}` needs `{}=`", spec.name, missing.name), like(spec));
+        diagnostics.error(
+            "shape",
+            &node.span,
+            format!("`{}` needs `{}=`", spec.name, missing.name),
+            like(spec),
+        );
     }
 }
 
@@ -118,27 +168,49 @@ fn value(entry: &Entry, kind: Type, diagnostics: &mut Diagnostics) {
         Type::Name => (is_name, "a name, without spaces"),
         Type::Text | Type::Path => (text.is_some(), "some text in quotes"),
         Type::Count => (entry.count().is_some(), "a whole number, 0 or more"),
-        Type::Amount => (entry.count().is_some() || (is_name && !quoted_number), "a whole number or a threshold's name"),
+        Type::Amount => (
+            entry.count().is_some() || (is_name && !quoted_number),
+            "a whole number or a threshold's name",
+        ),
         Type::Flag => (entry.value.is_bool(), "`#true` or `#false`"),
-        Type::Scalar => (entry.number().is_none_or(f64::is_finite), "text, a finite number or a flag"),
+        Type::Scalar => {
+            (entry.number().is_none_or(f64::is_finite), "text, a finite number or a flag")
+        }
         Type::Percent => match entry.number() {
             Some(number) if !(0.0..=100.0).contains(&number) => {
                 let message = format!("{} is not a percentage", entry.value);
-                return diagnostics.error("percentage", &entry.span, message, "use a number from 0 to 100");
+                return diagnostics.error(
+                    "percentage",
+                    &entry.span,
+                    message,
+                    "use a number from 0 to 100",
+                );
             }
             number => (number.is_some(), "a number from 0 to 100"),
         },
         Type::OneOf(words) if words.contains(&entry.text()) => return,
         Type::OneOf(words) => {
             let message = format!("{} is not a choice here", entry.value);
-            return diagnostics.error("unknown-name", &entry.span, message, suggest(entry.text(), words));
+            return diagnostics.error(
+                "unknown-name",
+                &entry.span,
+                message,
+                suggest(entry.text(), words),
+            );
         }
     };
     if !fits {
-        let help = if quoted_number { "write the number without quotes".into() } else { format!("write {wanted}") };
+        let help = if quoted_number {
+            "write the number without quotes".into()
+        } else {
+            format!("write {wanted}")
+        };
         diagnostics.error("type", &entry.span, format!("expected {wanted}"), help);
     } else if kind == Type::Path && !entry.quoted && entry.text().contains(['*', '?']) {
-        let help = format!("write \"{}\": once it has a `/`, KDL reads part of it as a comment", entry.text());
+        let help = format!(
+            "write \"{}\": once it has a `/`, KDL reads part of it as a comment",
+            entry.text()
+        );
         diagnostics.warning("unquoted-glob", &entry.span, "this glob has no quotes", help);
     }
 }

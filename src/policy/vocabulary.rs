@@ -71,8 +71,17 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
 ];
 
 /// Input fields that the client's permissions are judged by. Setting one could widen a permission.
-pub const PERMISSION_FIELDS: &[&str] =
-    &["command", "cwd", "dangerouslyDisableSandbox", "file_path", "mode", "notebook_path", "path", "paths", "url"];
+pub const PERMISSION_FIELDS: &[&str] = &[
+    "command",
+    "cwd",
+    "dangerouslyDisableSandbox",
+    "file_path",
+    "mode",
+    "notebook_path",
+    "path",
+    "paths",
+    "url",
+];
 
 /// The kind of the tool with this name, when it has one.
 pub fn kind_of(tool: &str) -> Option<Kind> {

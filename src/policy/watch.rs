@@ -20,7 +20,9 @@ const QUIET: Duration = Duration::from_millis(25);
 pub fn watch(dirs: &Dirs, project: &Project) -> notify::Result<()> {
     let (sender, saves) = mpsc::channel();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
-        let in_policies = |path: &std::path::PathBuf| path.ancestors().take(2).any(|part| part.ends_with("policies"));
+        let in_policies = |path: &std::path::PathBuf| {
+            path.ancestors().take(2).any(|part| part.ends_with("policies"))
+        };
         if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(in_policies)) {
             sender.send(()).ok();
         }

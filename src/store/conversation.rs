@@ -39,14 +39,23 @@ pub struct Conversation {
 impl Conversation {
     /// `agent` is empty for the main agent. A subagent has a context of its own.
     pub fn new(dirs: &Dirs, session: &str, agent: &str) -> Self {
-        Self { folder: all(dirs).join(files::name_for(&[session.as_bytes()])), agent: agent.to_owned() }
+        Self {
+            folder: all(dirs).join(files::name_for(&[session.as_bytes()])),
+            agent: agent.to_owned(),
+        }
     }
 
     fn path(&self, key: Key) -> PathBuf {
         let in_context = |kind: &str, name: &[u8]| {
-            self.folder.join("context").join(files::name_for(&[self.agent.as_bytes(), kind.as_bytes(), name]))
+            self.folder.join("context").join(files::name_for(&[
+                self.agent.as_bytes(),
+                kind.as_bytes(),
+                name,
+            ]))
         };
-        let lasting = |kind: &str, name: &str| self.folder.join(files::name_for(&[kind.as_bytes(), name.as_bytes()]));
+        let lasting = |kind: &str, name: &str| {
+            self.folder.join(files::name_for(&[kind.as_bytes(), name.as_bytes()]))
+        };
         match key {
             Key::Outlined(path) => in_context("outlined", path.as_os_str().as_encoded_bytes()),
             Key::Directive => in_context("directive", b""),
@@ -88,7 +97,11 @@ fn all(dirs: &Dirs) -> PathBuf {
 /// Removes what conversations left behind a month ago or more.
 pub fn prune(dirs: &Dirs) {
     for entry in fs::read_dir(all(dirs)).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|folder| folder.modified()).ok().and_then(|time| time.elapsed().ok());
+        let age = entry
+            .metadata()
+            .and_then(|folder| folder.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
         if age.is_some_and(|age| age > KEPT_FOR) {
             fs::remove_dir_all(entry.path()).ok();
         }

@@ -27,7 +27,8 @@ impl Dirs {
     /// Follows the XDG base directory rules.
     pub fn from_env() -> Self {
         let home = env::home_dir().unwrap_or_else(|| PathBuf::from("/nonexistent"));
-        let folder = |variable, default| absolute_var(variable).unwrap_or_else(|| home.join(default));
+        let folder =
+            |variable, default| absolute_var(variable).unwrap_or_else(|| home.join(default));
         let ours = |variable, default| folder(variable, default).join("tokenpolicy");
         Self {
             config: ours("XDG_CONFIG_HOME", ".config"),
@@ -58,7 +59,9 @@ impl Project {
         let start = fs::canonicalize(start).unwrap_or_else(|_| start.to_owned());
         // A submodule's `.git` is a file: look further up before settling for it.
         let root = (start.ancestors())
-            .find(|dir| dir.join(".git").is_dir() || !policy_files(dir).unwrap_or_default().is_empty())
+            .find(|dir| {
+                dir.join(".git").is_dir() || !policy_files(dir).unwrap_or_default().is_empty()
+            })
             .or_else(|| start.ancestors().find(|dir| dir.join(".git").exists()))
             .unwrap_or(&start)
             .to_owned();
@@ -67,7 +70,8 @@ impl Project {
 
     /// The main checkout, when the project is one of its git worktrees.
     pub fn main_checkout(&self) -> Option<PathBuf> {
-        let link = String::from_utf8(super::files::read(&self.root.join(".git"), 1 << 16).ok()?).ok()?;
+        let link =
+            String::from_utf8(super::files::read(&self.root.join(".git"), 1 << 16).ok()?).ok()?;
         let own = self.root.join(link.strip_prefix("gitdir:")?.trim());
         let worktrees = own.parent().filter(|folder| folder.ends_with(".git/worktrees"))?;
         worktrees.ancestors().nth(2).map(super::files::resolve)

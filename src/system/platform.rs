@@ -20,12 +20,17 @@ pub fn private_dirs() -> DirBuilder {
 /// Changes whenever the running program's file does.
 pub fn program_identity() -> String {
     let metadata = std::env::current_exe().and_then(std::fs::metadata);
-    metadata.map(|file| format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec())).unwrap_or_default()
+    metadata
+        .map(|file| format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec()))
+        .unwrap_or_default()
 }
 
 /// Where an administrator puts Claude Code's managed settings.
-pub const CLAUDE_MANAGED_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+pub const CLAUDE_MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode"
+} else {
+    "/etc/claude-code"
+};
 
 /// Runs `line` in the system's shell.
 pub fn shell(line: &str) -> std::process::Command {

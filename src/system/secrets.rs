@@ -22,10 +22,15 @@ const PREFIXES: &[(&str, usize)] = &[
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut start = 0;
-    for word in text.as_bytes().split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'-' && byte != b'_') {
+    for word in
+        text.as_bytes().split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'-' && byte != b'_')
+    {
         let is_key = PREFIXES.iter().any(|&(prefix, least)| {
-            let random = |rest: &[u8]| rest.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
-            word.strip_prefix(prefix.as_bytes()).is_some_and(|rest| rest.len() >= least && random(rest))
+            let random = |rest: &[u8]| {
+                rest.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+            };
+            word.strip_prefix(prefix.as_bytes())
+                .is_some_and(|rest| rest.len() >= least && random(rest))
         });
         if is_key {
             found.push(start..start + word.len());

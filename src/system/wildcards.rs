@@ -17,13 +17,17 @@ pub fn expand(glob: &str) -> Vec<PathBuf> {
             paths.iter_mut().for_each(|path| path.push(part));
             continue;
         }
-        let Ok(glob) = GlobBuilder::new(part).backslash_escape(true).build() else { return Vec::new() };
+        let Ok(glob) = GlobBuilder::new(part).backslash_escape(true).build() else {
+            return Vec::new();
+        };
         let matcher = glob.compile_matcher();
-        let entries = paths.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+        let entries =
+            paths.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
         paths = (entries.take(unseen).inspect(|_| unseen -= 1))
             .filter(|entry| {
                 let name = entry.file_name();
-                (part.starts_with('.') || !name.as_encoded_bytes().starts_with(b".")) && matcher.is_match(name)
+                (part.starts_with('.') || !name.as_encoded_bytes().starts_with(b"."))
+                    && matcher.is_match(name)
             })
             .map(|entry| entry.path())
             .take(MOST_MATCHES)

@@ -22,7 +22,11 @@ pub const TOOL: Tool = Tool {
     schema: schema_of::<Arguments>,
     request: |input, site| {
         let targets = site.locate_all(&input, &["paths"]).into_iter();
-        Ok(Request::ours(BULK_READ, input, targets.map(|target| Operation::new(Effect::Delegate, Some(target))).collect()))
+        Ok(Request::ours(
+            BULK_READ,
+            input,
+            targets.map(|target| Operation::new(Effect::Delegate, Some(target))).collect(),
+        ))
     },
     run: |call| Box::pin(run(call)),
 };
@@ -46,20 +50,28 @@ struct Batch<'p> {
 async fn run(call: Call<'_>) -> Result<String, Failure> {
     let arguments: Arguments = call.arguments()?;
     let batches = batches(&call, &arguments)?;
-    let answers = join_all(batches.iter().map(|batch| answer(batch, &arguments, batches.len() > 1))).await;
+    let answers =
+        join_all(batches.iter().map(|batch| answer(batch, &arguments, batches.len() > 1))).await;
     let failed = answers.iter().any(Result::is_err);
-    let parts: Vec<String> = answers.into_iter().map(|answer| answer.unwrap_or_else(|error| format!("{error:#}"))).collect();
+    let parts: Vec<String> = answers
+        .into_iter()
+        .map(|answer| answer.unwrap_or_else(|error| format!("{error:#}")))
+        .collect();
     let text = parts.join("\n\n");
     if failed { Err(anyhow!("{text}\nUse Read for those files.").into()) } else { Ok(text) }
 }
 
 fn batches<'c>(call: &Call<'c>, arguments: &Arguments) -> anyhow::Result<Vec<Batch<'c>>> {
-    ensure!(!arguments.question.trim().is_empty() && !arguments.paths.is_empty(), "give a question and at least one path");
+    ensure!(
+        !arguments.question.trim().is_empty() && !arguments.paths.is_empty(),
+        "give a question and at least one path"
+    );
     let policy = &call.gate.policy;
     let mut batches: Vec<Batch> = Vec::new();
     for target in call.request.operations.iter().filter_map(|operation| operation.target.as_ref()) {
         let worker = destination(policy, target).map_err(|why| anyhow!(why.reason(policy)))?;
-        let bytes = files::read(target.path(), prompt::LARGEST_FILE).with_context(|| format!("cannot read {}", target.name))?;
+        let bytes = files::read(target.path(), prompt::LARGEST_FILE)
+            .with_context(|| format!("cannot read {}", target.name))?;
         ensure!(files::is_text(&bytes), "{} is not a text file; use Read", target.name);
         let file = (target.name.clone(), String::from_utf8_lossy(&bytes).into_owned());
         match batches.iter_mut().find(|batch| batch.worker == worker) {
@@ -70,14 +82,21 @@ fn batches<'c>(call: &Call<'c>, arguments: &Arguments) -> anyhow::Result<Vec<Bat
     Ok(batches)
 }
 
-async fn answer(batch: &Batch<'_>, arguments: &Arguments, one_of_several: bool) -> anyhow::Result<String> {
+async fn answer(
+    batch: &Batch<'_>,
+    arguments: &Arguments,
+    one_of_several: bool,
+) -> anyhow::Result<String> {
     let Batch { worker, files } = batch;
     let names = files.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let model = arguments.model.as_ref().unwrap_or(&worker.model);
     let question = prompt::about_files(files, &arguments.question);
-    let reply = client::ask(worker, model, arguments.effort.as_deref(), prompt::READER, &question).await;
+    let reply =
+        client::ask(worker, model, arguments.effort.as_deref(), prompt::READER, &question).await;
     let reply = reply.with_context(|| format!("worker {} failed on {names}", worker.name))?;
     let heading = if one_of_several { format!("From {names}:\n") } else { String::new() };
-    let billed = reply.billed.map_or("tokens not reported".to_owned(), |(read, wrote)| format!("billed {read} in, {wrote} out"));
+    let billed = reply.billed.map_or("tokens not reported".to_owned(), |(read, wrote)| {
+        format!("billed {read} in, {wrote} out")
+    });
     Ok(format!("{heading}{}\n[worker {} ({model}): {billed}]", reply.text, worker.name))
 }

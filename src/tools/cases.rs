@@ -22,44 +22,74 @@ pub fn run(case: &Case, policy: &Policy, diagnostics: &mut Diagnostics) {
     let facts = Imagined { size, usage: case.usage, outlined: case.again };
     let request = match &case.call {
         Call::Prompt(text) => Ok(Request::prompt(text)),
-        Call::Tool(name, input) => {
-            registry::request(name, input.clone(), Site { cwd: Path::new(Imagined::PROJECT), facts: &facts })
-        }
+        Call::Tool(name, input) => registry::request(
+            name,
+            input.clone(),
+            Site { cwd: Path::new(Imagined::PROJECT), facts: &facts },
+        ),
     };
     diagnostics.file = case.origin.file;
     for expectation in &case.expectations {
         let miss = match &request {
-            Ok(request) => miss(expectation, case, policy, request, &evaluate(policy, request, &facts)),
+            Ok(request) => {
+                miss(expectation, case, policy, request, &evaluate(policy, request, &facts))
+            }
             Err(refusal) => Some(refusal.to_string()),
         };
         if let Some(miss) = miss {
-            diagnostics.error("test-failed", &expectation.span, format!("test {:?} failed", case.name), miss);
+            diagnostics.error(
+                "test-failed",
+                &expectation.span,
+                format!("test {:?} failed", case.name),
+                miss,
+            );
         }
     }
 }
 
-fn miss(expected: &Expectation, case: &Case, policy: &Policy, request: &Request, decision: &Decision) -> Option<String> {
-    let mut firings = decision.firings.iter().filter(|firing| firing.action.name() == expected.action);
+fn miss(
+    expected: &Expectation,
+    case: &Case,
+    policy: &Policy,
+    request: &Request,
+    decision: &Decision,
+) -> Option<String> {
+    let mut firings =
+        decision.firings.iter().filter(|firing| firing.action.name() == expected.action);
     let as_expected = match expected.action.as_str() {
         "pass" => decision.firings.is_empty(),
         _ => firings.any(|firing| expected.rule.as_ref().is_none_or(|rule| *rule == firing.rule)),
     };
     if !as_expected {
-        return Some(decision.firings.first().map_or("the call passes: no rule acts on it".to_owned(), |firing| {
-            let place = firing.origin.map(|origin| format!(" ({})", policy.locate(origin))).unwrap_or_default();
-            format!("the decision is `{}`, by rule `{}`{place}", firing.action.name(), firing.rule)
-        }));
+        return Some(decision.firings.first().map_or(
+            "the call passes: no rule acts on it".to_owned(),
+            |firing| {
+                let place = firing
+                    .origin
+                    .map(|origin| format!(" ({})", policy.locate(origin)))
+                    .unwrap_or_default();
+                format!(
+                    "the decision is `{}`, by rule `{}`{place}",
+                    firing.action.name(),
+                    firing.rule
+                )
+            },
+        ));
     }
     let tier = policy.scale.active(case.usage).last().map_or("none", |tier| &tier.name);
     if expected.tier.as_ref().is_some_and(|expected| expected != tier) {
         return Some(format!("the highest active tier is `{tier}`"));
     }
     let wanted = expected.worker.as_ref()?;
-    let Some(target) = request.operations.iter().find_map(|operation| operation.target.as_ref()) else {
+    let Some(target) = request.operations.iter().find_map(|operation| operation.target.as_ref())
+    else {
         return Some("the request names no file".to_owned());
     };
     match destination(policy, target) {
-        Ok(worker) => (worker.name != *wanted).then(|| format!("the file goes to worker `{}`", worker.name)),
-        Err(why) => (wanted != "none").then(|| format!("the file goes to no worker: {}", why.reason(policy))),
+        Ok(worker) => {
+            (worker.name != *wanted).then(|| format!("the file goes to worker `{}`", worker.name))
+        }
+        Err(why) => (wanted != "none")
+            .then(|| format!("the file goes to no worker: {}", why.reason(policy))),
     }
 }

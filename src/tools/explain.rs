@@ -58,10 +58,15 @@ pub fn explain(gate: &Gate, request: &Request) -> Explanation {
         })
         .collect();
     acting.dedup();
-    let others = gate.policy.rules.iter().filter(|rule| firings.iter().all(|firing| firing.origin != Some(rule.origin) || firing.rule != rule.name));
-    let mut nearest: Vec<_> = others.filter_map(|rule| near_miss(gate, rule, &subjects, verdict.refusal.is_some())).collect();
+    let others = gate.policy.rules.iter().filter(|rule| {
+        firings.iter().all(|firing| firing.origin != Some(rule.origin) || firing.rule != rule.name)
+    });
+    let mut nearest: Vec<_> = others
+        .filter_map(|rule| near_miss(gate, rule, &subjects, verdict.refusal.is_some()))
+        .collect();
     nearest.sort_by_key(|(distance, _)| *distance);
-    let said: Vec<String> = verdict.refusal.into_iter().chain(verdict.question).chain(verdict.notes).collect();
+    let said: Vec<String> =
+        verdict.refusal.into_iter().chain(verdict.question).chain(verdict.notes).collect();
     Explanation {
         action: verdict.decision.action(),
         rule: acting.first().map(|first| first.rule.clone()),
@@ -77,9 +82,15 @@ pub fn explain(gate: &Gate, request: &Request) -> Explanation {
 
 fn describe(gate: &Gate, request: &Request, subject: &Subject) -> String {
     let operation = subject.operation;
-    let command = request.line.as_ref().zip(operation.command).and_then(|(line, index)| line.commands.get(index));
+    let command = request
+        .line
+        .as_ref()
+        .zip(operation.command)
+        .and_then(|(line, index)| line.commands.get(index));
     let words = command.and_then(|command| command.spellings.last()).map(|words| words.join(" "));
-    let Some(target) = &operation.target else { return words.map_or(format!("calls {}", request.tool), |words| format!("runs {words}")) };
+    let Some(target) = &operation.target else {
+        return words.map_or(format!("calls {}", request.tool), |words| format!("runs {words}"));
+    };
     let verb = match operation.effect {
         Effect::Show(_) | Effect::Consume => "reads",
         Effect::Delegate => "delegates",
@@ -90,21 +101,37 @@ fn describe(gate: &Gate, request: &Request, subject: &Subject) -> String {
     };
     let mut details = Vec::new();
     details.extend((!target.exists).then(|| "does not exist".to_owned()));
-    details.extend(subject.extent().map(|it| format!("{} of {} lines, {} bytes", it.shown.lines, it.total.lines, it.shown.bytes)));
-    details.extend((verb == "reads" || verb == "delegates").then(|| match destination(&gate.policy, target) {
-        Ok(worker) => format!("worker {}", worker.name),
-        Err(why) => format!("no worker: {}", why.reason(&gate.policy)),
+    details.extend(subject.extent().map(|it| {
+        format!("{} of {} lines, {} bytes", it.shown.lines, it.total.lines, it.shown.bytes)
     }));
-    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) };
+    details.extend((verb == "reads" || verb == "delegates").then(|| {
+        match destination(&gate.policy, target) {
+            Ok(worker) => format!("worker {}", worker.name),
+            Err(why) => format!("no worker: {}", why.reason(&gate.policy)),
+        }
+    }));
+    let details =
+        if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) };
     format!("{verb} {}{details}", target.name)
 }
 
 /// How far a rule is from acting, and why. Nothing, if it has no bearing on the request.
-fn near_miss(gate: &Gate, rule: &Rule, subjects: &[Subject], refused: bool) -> Option<(usize, Reason)> {
+fn near_miss(
+    gate: &Gate,
+    rule: &Rule,
+    subjects: &[Subject],
+    refused: bool,
+) -> Option<(usize, Reason)> {
     let unmet = |subject: &Subject| -> Vec<&Condition> {
-        rule.conditions.iter().filter(|condition| !subject.holds(condition, Reading::default())).collect()
+        rule.conditions
+            .iter()
+            .filter(|condition| !subject.holds(condition, Reading::default()))
+            .collect()
     };
-    let (subject, unmet) = subjects.iter().map(|subject| (subject, unmet(subject))).min_by_key(|(_, unmet)| unmet.len())?;
+    let (subject, unmet) = subjects
+        .iter()
+        .map(|subject| (subject, unmet(subject)))
+        .min_by_key(|(_, unmet)| unmet.len())?;
     let other_tool = unmet.iter().any(|condition| match condition {
         Condition::Command(_) => subject.operation.command.is_none(),
         other => matches!(other, Condition::Tool(_)),
@@ -113,25 +140,46 @@ fn near_miss(gate: &Gate, rule: &Rule, subjects: &[Subject], refused: bool) -> O
         return None;
     }
     let detail = match rule.actions.first()? {
-        _ if !unmet.is_empty() => unmet.iter().map(|condition| why_not(gate, subject, condition)).collect::<Vec<_>>().join("; "),
+        _ if !unmet.is_empty() => unmet
+            .iter()
+            .map(|condition| why_not(gate, subject, condition))
+            .collect::<Vec<_>>()
+            .join("; "),
         _ if refused => "it matches, but the refusal comes first".to_owned(),
-        Action::Redirect { .. } => "it matches, but there is nothing to redirect or outline".to_owned(),
+        Action::Redirect { .. } => {
+            "it matches, but there is nothing to redirect or outline".to_owned()
+        }
         _ => "it matches, but only the first whole read of a text file is outlined".to_owned(),
     };
-    Some((unmet.len(), Reason { rule: rule.name.clone(), source: Some(gate.policy.locate(rule.origin)), detail }))
+    Some((
+        unmet.len(),
+        Reason { rule: rule.name.clone(), source: Some(gate.policy.locate(rule.origin)), detail },
+    ))
 }
 
 fn why_not(gate: &Gate, subject: &Subject, condition: &Condition) -> String {
     match condition {
-        Condition::Any(inner) => inner.iter().map(|inner| why_not(gate, subject, inner)).collect::<Vec<_>>().join(", and "),
+        Condition::Any(inner) => inner
+            .iter()
+            .map(|inner| why_not(gate, subject, inner))
+            .collect::<Vec<_>>()
+            .join(", and "),
         Condition::Unless(_) => format!("`{condition}` takes it out"),
         Condition::Size(measure, bounds) => {
-            let Some(count) = subject.count(*measure) else { return format!("it puts no counted {measure} into context") };
-            let limits = [&bounds.over, &bounds.under].into_iter().flatten().filter_map(|amount| subject.amount(amount));
+            let Some(count) = subject.count(*measure) else {
+                return format!("it puts no counted {measure} into context");
+            };
+            let limits = [&bounds.over, &bounds.under]
+                .into_iter()
+                .flatten()
+                .filter_map(|amount| subject.amount(amount));
             let limits: Vec<String> = limits.map(|limit| limit.to_string()).collect();
             format!("`{condition}` ({}) does not hold for {count}", limits.join(" to "))
         }
-        Condition::Tier(_) => format!("`{condition}` is not reached (now: {})", gate.tier().map_or("none", |tier| &tier.name)),
+        Condition::Tier(_) => format!(
+            "`{condition}` is not reached (now: {})",
+            gate.tier().map_or("none", |tier| &tier.name)
+        ),
         Condition::Whole => "it is not a whole read of a text file".to_owned(),
         _ => format!("`{condition}` does not match"),
     }

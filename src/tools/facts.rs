@@ -18,7 +18,8 @@ pub const MOST_BYTES_READ: u64 = 4 << 20;
 
 /// The start of a file, and its size. Nothing, unless it is a text file.
 pub fn sample(path: &Path) -> Option<(Vec<u8>, Size)> {
-    let (start, bytes) = files::read_start(path, MOST_BYTES_READ).ok().filter(|(start, _)| files::is_text(start))?;
+    let (start, bytes) =
+        files::read_start(path, MOST_BYTES_READ).ok().filter(|(start, _)| files::is_text(start))?;
     let seen = Size::of(&start);
     if seen.bytes < MOST_BYTES_READ {
         return Some((start, seen));
@@ -38,7 +39,12 @@ impl Facts for Gate {
             top if top.as_os_str().is_empty() => ".".to_owned(),
             name => name.display().to_string(),
         };
-        Target { name, exists: metadata.is_ok(), alias: (spelt != real).then(|| place(spelt)), real: place(real) }
+        Target {
+            name,
+            exists: metadata.is_ok(),
+            alias: (spelt != real).then(|| place(spelt)),
+            real: place(real),
+        }
     }
 
     fn expand(&self, glob: &str) -> Vec<PathBuf> {
@@ -60,21 +66,34 @@ impl Facts for Gate {
     }
 
     fn was_outlined(&self, target: &Target) -> bool {
-        self.asks_again || self.conversation.as_ref().is_some_and(|known| known.has(Key::Outlined(target.path())))
+        self.asks_again
+            || self
+                .conversation
+                .as_ref()
+                .is_some_and(|known| known.has(Key::Outlined(target.path())))
     }
 
     fn objection(&self, operation: &Operation) -> Option<Objection> {
         let tools: &[&str] = match operation.effect {
-            Effect::Show(_) | Effect::Consume | Effect::Delegate | Effect::Search | Effect::List => &["Read"],
+            Effect::Show(_)
+            | Effect::Consume
+            | Effect::Delegate
+            | Effect::Search
+            | Effect::List => &["Read"],
             Effect::Edit => &["Edit", "Write"],
             Effect::Prompt(_) | Effect::Other => return None,
         };
-        let permissions = self.permissions.get_or_init(|| Permissions::load(&self.dirs, &self.project, &self.added_dirs));
+        let permissions = self
+            .permissions
+            .get_or_init(|| Permissions::load(&self.dirs, &self.project, &self.added_dirs));
         permissions.objection(tools, operation.target.as_ref()?)
     }
 
     fn can_send(&self, target: &Target, worker: &Worker) -> bool {
-        let fits = |(start, length): (Vec<u8>, u64)| files::is_text(&start) && length <= prompt::LARGEST_FILE;
-        client::key(worker).is_ok() && (!target.exists || files::read_start(target.path(), files::SNIFFED).is_ok_and(fits))
+        let fits = |(start, length): (Vec<u8>, u64)| {
+            files::is_text(&start) && length <= prompt::LARGEST_FILE
+        };
+        client::key(worker).is_ok()
+            && (!target.exists || files::read_start(target.path(), files::SNIFFED).is_ok_and(fits))
     }
 }

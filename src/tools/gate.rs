@@ -136,16 +136,26 @@ impl Gate {
         for firing in &decision.firings {
             let rule = &firing.rule;
             match &firing.action {
-                Action::Block(_) | Action::Redirect { .. } => verdict.refusal = Some(refusal::word(self, request, firing)),
-                Action::Ask(why) => push_new(&mut questions, format!("tokenpolicy rule {rule} asks for approval. {why}")),
-                Action::Warn(note) => push_new(&mut verdict.notes, format!("tokenpolicy ({rule}): {note}")),
+                Action::Block(_) | Action::Redirect { .. } => {
+                    verdict.refusal = Some(refusal::word(self, request, firing))
+                }
+                Action::Ask(why) => push_new(
+                    &mut questions,
+                    format!("tokenpolicy rule {rule} asks for approval. {why}"),
+                ),
+                Action::Warn(note) => {
+                    push_new(&mut verdict.notes, format!("tokenpolicy ({rule}): {note}"))
+                }
                 Action::Set { field, json } if !already_set.contains(&field) => {
                     already_set.push(field);
                     let value = serde_json::from_str(json).unwrap_or_default();
                     if request.input.get(field) == Some(&value) {
                         continue;
                     }
-                    verdict.input.get_or_insert_with(|| request.input.clone()).insert(field.clone(), value);
+                    verdict
+                        .input
+                        .get_or_insert_with(|| request.input.clone())
+                        .insert(field.clone(), value);
                     // The client hides the change, and a changed `limit` would pass for the whole result.
                     if kind_of(&request.tool) != Some(Kind::Agent) {
                         verdict.notes.push(format!("tokenpolicy ({rule}) set {field}={json}."));
@@ -154,7 +164,8 @@ impl Gate {
                 Action::Set { .. } | Action::Outline => {}
             }
         }
-        verdict.question = (!questions.is_empty()).then(|| questions.join("\n").trim_end().to_owned());
+        verdict.question =
+            (!questions.is_empty()).then(|| questions.join("\n").trim_end().to_owned());
         Verdict { decision, ..verdict }
     }
 
@@ -165,11 +176,12 @@ impl Gate {
             return Err(Failure::Refused(refusal));
         }
         let Some(question) = &verdict.question else { return Ok(verdict) };
-        let next = match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await {
-            Some(true) => return Ok(verdict),
-            Some(false) => "The user said no. Go on without it.",
-            None => "There is nobody to ask here. Use the client's own tool, which can ask.",
-        };
+        let next =
+            match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await {
+                Some(true) => return Ok(verdict),
+                Some(false) => "The user said no. Go on without it.",
+                None => "There is nobody to ask here. Use the client's own tool, which can ask.",
+            };
         Err(Failure::Refused(format!("{question}\n{next}")))
     }
 }

@@ -31,15 +31,20 @@ impl Outlined {
 fn head<'t>(gate: &Gate, start: &'t [u8]) -> &'t [u8] {
     let room = usize::try_from(gate.threshold("outline-head-bytes")).unwrap_or(usize::MAX).max(1);
     let lines = [Cut::lines(1, Some(gate.threshold("outline-head-lines").max(1)))];
-    let Some(part) = start.get(..room).filter(|part| part.len() < start.len()) else { return select(start, &lines) };
+    let Some(part) = start.get(..room).filter(|part| part.len() < start.len()) else {
+        return select(start, &lines);
+    };
     let whole_lines = memchr::memrchr(b'\n', part).and_then(|newline| part.get(..=newline));
-    let whole_characters = || part.utf8_chunks().next().map_or(part, |chunk| chunk.valid().as_bytes());
+    let whole_characters =
+        || part.utf8_chunks().next().map_or(part, |chunk| chunk.valid().as_bytes());
     select(whole_lines.unwrap_or_else(whole_characters), &lines)
 }
 
 /// The `limit` that makes a Read return the head.
 pub fn head_lines(gate: &Gate, target: &Target) -> Option<u64> {
-    let (start, _) = files::read_start(target.path(), gate.threshold("outline-head-bytes").saturating_add(1)).ok()?;
+    let (start, _) =
+        files::read_start(target.path(), gate.threshold("outline-head-bytes").saturating_add(1))
+            .ok()?;
     Some(Size::of(head(gate, &start)).lines.max(1))
 }
 
@@ -55,9 +60,10 @@ pub fn outline(gate: &Gate, target: &Target, rule: &str) -> Option<Outlined> {
         Size { bytes, .. } => format!("the first {bytes} bytes"),
     };
     let (total, mapped) = match size {
-        Size { lines, bytes } if bytes > MOST_BYTES_READ => {
-            (format!("about {lines} lines, {bytes} bytes"), format!(" of its first {} MB", MOST_BYTES_READ >> 20))
-        }
+        Size { lines, bytes } if bytes > MOST_BYTES_READ => (
+            format!("about {lines} lines, {bytes} bytes"),
+            format!(" of its first {} MB", MOST_BYTES_READ >> 20),
+        ),
         Size { lines, .. } if head.ends_with(b"\n") => (format!("{lines} lines"), String::new()),
         Size { bytes, .. } => (format!("{bytes} bytes"), String::new()),
     };
@@ -82,5 +88,9 @@ fn next_call(gate: &Gate, target: &Target, by_bytes: bool) -> String {
     if can_delegate(&gate.policy, target, gate) {
         next += &format!(", or {} for an answer", delegation(gate, target));
     }
-    next + if gate.surface == Surface::Cli { ", or `--again` for all of it." } else { ", or repeat this call for all of it." }
+    next + if gate.surface == Surface::Cli {
+        ", or `--again` for all of it."
+    } else {
+        ", or repeat this call for all of it."
+    }
 }

@@ -14,9 +14,15 @@ use crate::system::files;
 
 /// Writes what the agent may see of a file to `out`, and returns the notes that go with it.
 /// `input` is as for Read.
-pub async fn read(gate: &Gate, input: Input, caller: &dyn Caller, out: &mut dyn Write) -> Result<Vec<String>, Failure> {
+pub async fn read(
+    gate: &Gate,
+    input: Input,
+    caller: &dyn Caller,
+    out: &mut dyn Write,
+) -> Result<Vec<String>, Failure> {
     let request_for = |input| -> anyhow::Result<Request> {
-        let native = Request::native("Read", input, gate.site()).map_err(|refusal| anyhow::anyhow!("{refusal}"))?;
+        let native = Request::native("Read", input, gate.site())
+            .map_err(|refusal| anyhow::anyhow!("{refusal}"))?;
         Ok(Request { ours: true, ..native })
     };
     let request = request_for(input)?;
@@ -25,7 +31,10 @@ pub async fn read(gate: &Gate, input: Input, caller: &dyn Caller, out: &mut dyn 
     for operation in &request.operations {
         let Some(target) = &operation.target else { continue };
         let rule = verdict.decision.firings.iter().find(|firing| firing.action == Action::Outline);
-        let written = match (rule.and_then(|firing| outline(gate, target, &firing.rule)), &operation.effect) {
+        let written = match (
+            rule.and_then(|firing| outline(gate, target, &firing.rule)),
+            &operation.effect,
+        ) {
             (Some(outlined), _) => out.write_all(outlined.text().as_bytes()),
             (None, Effect::Show(cuts)) => copy(target.path(), cuts.first(), out),
             (None, _) => copy(target.path(), None, out),
@@ -37,11 +46,17 @@ pub async fn read(gate: &Gate, input: Input, caller: &dyn Caller, out: &mut dyn 
 
 fn copy(path: &std::path::Path, lines: Option<&Cut>, out: &mut dyn Write) -> io::Result<()> {
     let (mut file, _) = files::open_regular(path)?;
-    let Some(lines) = lines.map(|cut| cut.narrow(0..u64::MAX)) else { return io::copy(&mut file, out).map(drop) };
+    let Some(lines) = lines.map(|cut| cut.narrow(0..u64::MAX)) else {
+        return io::copy(&mut file, out).map(drop);
+    };
     let (mut reader, mut line) = (BufReader::new(file), Vec::new());
     for index in 0..lines.end {
         line.clear();
-        let length = if index < lines.start { reader.skip_until(b'\n')? } else { reader.read_until(b'\n', &mut line)? };
+        let length = if index < lines.start {
+            reader.skip_until(b'\n')?
+        } else {
+            reader.read_until(b'\n', &mut line)?
+        };
         if length == 0 {
             break;
         }

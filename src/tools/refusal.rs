@@ -14,7 +14,11 @@ const SUGGESTED_LINES: u64 = 100;
 /// The request in a few words, for a question to the user.
 pub fn describe(request: &Request) -> String {
     const MOST_NAMED: usize = 10;
-    let mut names: Vec<&str> = request.operations.iter().filter_map(|op| Some(op.target.as_ref()?.name.as_str())).collect();
+    let mut names: Vec<&str> = request
+        .operations
+        .iter()
+        .filter_map(|op| Some(op.target.as_ref()?.name.as_str()))
+        .collect();
     let more = format!("and {} more", names.len().saturating_sub(MOST_NAMED));
     if names.len() > MOST_NAMED {
         names.splice(MOST_NAMED.., [more.as_str()]);
@@ -27,7 +31,8 @@ pub fn word(gate: &Gate, request: &Request, firing: &Firing) -> String {
     let operation = request.operations.get(firing.operation);
     let target = operation.and_then(|operation| operation.target.as_ref());
     let is_prompt = request.tool.is_empty();
-    let subject = target.map_or(if is_prompt { "this prompt" } else { "this call" }, |target| &target.name);
+    let subject =
+        target.map_or(if is_prompt { "this prompt" } else { "this call" }, |target| &target.name);
     let (why, next) = match &firing.action {
         Action::Redirect { tool, why } => (why.as_str(), redirection(gate, request, tool, target)),
         Action::Block(why) if is_prompt => (why.as_str(), String::new()),
@@ -41,7 +46,11 @@ pub fn word(gate: &Gate, request: &Request, firing: &Firing) -> String {
 /// A file's name as the next call must give it, which depends on where that call starts.
 pub fn path_for_call(gate: &Gate, target: &Target) -> String {
     let at_top = gate.cwd == gate.project.root && gate.project.agent_dir == gate.project.root;
-    if at_top && !target.name.starts_with(['-', '~']) { target.name.clone() } else { target.path().display().to_string() }
+    if at_top && !target.name.starts_with(['-', '~']) {
+        target.name.clone()
+    } else {
+        target.path().display().to_string()
+    }
 }
 
 /// The same, as one shell word.
@@ -72,18 +81,28 @@ fn redirection(gate: &Gate, request: &Request, tool: &str, target: Option<&Targe
 
 fn way_forward(gate: &Gate, request: &Request, firing: &Firing) -> String {
     const GIVE_UP: &str = "Go on without it, or ask the user.";
-    let Some(Operation { effect, target: Some(target), .. }) = request.operations.get(firing.operation) else {
+    let Some(Operation { effect, target: Some(target), .. }) =
+        request.operations.get(firing.operation)
+    else {
         return GIVE_UP.to_owned();
     };
     let others = if request.operations.len() > 1 { "Repeat the call without it. " } else { "" };
-    let client_allows = || !matches!(gate.objection(&Operation::new(Effect::Consume, Some(target.clone()))), Some(Objection::Denied(_)));
+    let client_allows = || {
+        !matches!(
+            gate.objection(&Operation::new(Effect::Consume, Some(target.clone()))),
+            Some(Objection::Denied(_))
+        )
+    };
     let next = match effect {
         Effect::Show(_) | Effect::Consume | Effect::Delegate if client_allows() => {
             let native = (request.ours && passes(gate, "Read", Effect::Show(Vec::new()), target))
                 .then(|| "use the client's own Read on it".to_owned());
             native
                 .or_else(|| ranged_read(gate, request, target))
-                .or_else(|| can_delegate(&gate.policy, target, gate).then(|| format!("call {}", delegation(gate, target))))
+                .or_else(|| {
+                    can_delegate(&gate.policy, target, gate)
+                        .then(|| format!("call {}", delegation(gate, target)))
+                })
                 .or_else(|| search(gate, target))
         }
         _ => None,
@@ -96,15 +115,19 @@ fn way_forward(gate: &Gate, request: &Request, firing: &Firing) -> String {
 }
 
 fn passes(gate: &Gate, tool: &str, effect: Effect, target: &Target) -> bool {
-    let request = Request::ours(tool, Default::default(), vec![Operation::new(effect, Some(target.clone()))]);
+    let request =
+        Request::ours(tool, Default::default(), vec![Operation::new(effect, Some(target.clone()))]);
     evaluate(&gate.policy, &Request { ours: false, ..request }, gate).refusal().is_none()
 }
 
 fn ranged_read(gate: &Gate, request: &Request, target: &Target) -> Option<String> {
     let lines = SUGGESTED_LINES.min(gate.extent(target, &[])?.total.lines / 2);
-    let allowed = lines > 0 && passes(gate, "Read", Effect::Show(vec![Cut::lines(1, Some(lines))]), target);
+    let allowed =
+        lines > 0 && passes(gate, "Read", Effect::Show(vec![Cut::lines(1, Some(lines))]), target);
     allowed.then(|| match gate.surface {
-        Surface::Cli if request.ours => format!("run `tokenpolicy read {} --lines 1-{lines}`", path_for_shell(gate, target)),
+        Surface::Cli if request.ours => {
+            format!("run `tokenpolicy read {} --lines 1-{lines}`", path_for_shell(gate, target))
+        }
         _ => format!("Read a range of it, such as offset=1, limit={lines}"),
     })
 }

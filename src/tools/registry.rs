@@ -24,7 +24,8 @@ pub struct Call<'a> {
 impl Call<'_> {
     /// The input as the tool's own arguments.
     pub fn arguments<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
-        T::deserialize(&self.request.input).with_context(|| format!("wrong arguments for {}", self.request.tool))
+        T::deserialize(&self.request.input)
+            .with_context(|| format!("wrong arguments for {}", self.request.tool))
     }
 }
 
@@ -59,7 +60,8 @@ pub fn schema_of<T: JsonSchema>() -> Input {
             schema.insert("type".to_owned(), only);
         }
     });
-    let settings = SchemaSettings::default().with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
+    let settings = SchemaSettings::default()
+        .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
     let schema = settings.with_transform(trim).into_generator().into_root_schema_for::<T>();
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.entry("properties").or_insert_with(|| Input::new().into());
@@ -69,7 +71,8 @@ pub fn schema_of<T: JsonSchema>() -> Input {
 /// Our tool of this name, with or without what a client puts before it.
 pub fn find(name: &str) -> Option<&'static Tool> {
     let prefixed = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
-    let bare = prefixed.filter(|(server, _)| *server == "tokenpolicy").map_or(name, |(_, tool)| tool);
+    let bare =
+        prefixed.filter(|(server, _)| *server == "tokenpolicy").map_or(name, |(_, tool)| tool);
     TOOLS.iter().find(|tool| tool.name == bare)
 }
 
@@ -82,12 +85,18 @@ pub fn request(name: &str, input: Input, site: Site) -> Result<Request, shell::R
 }
 
 /// Calls one of our tools through the gate.
-pub async fn call(gate: &Gate, name: &str, input: Input, caller: &dyn Caller) -> Result<String, Failure> {
+pub async fn call(
+    gate: &Gate,
+    name: &str,
+    input: Input,
+    caller: &dyn Caller,
+) -> Result<String, Failure> {
     let tool = find(name).ok_or_else(|| {
         let names: Vec<&str> = TOOLS.iter().map(|tool| tool.name).collect();
         anyhow!("there is no tool `{name}`; {}", suggest(name, &names))
     })?;
-    let mut request = (tool.request)(input, gate.site()).map_err(|refusal| Failure::Refused(refusal.to_string()))?;
+    let mut request = (tool.request)(input, gate.site())
+        .map_err(|refusal| Failure::Refused(refusal.to_string()))?;
     let verdict = gate.admit(&request, caller).await?;
     request.input = verdict.input.unwrap_or(request.input);
     let result = (tool.run)(Call { gate, request: &request }).await?;

@@ -22,19 +22,41 @@ struct Arguments {}
 
 fn report(gate: &Gate) -> String {
     let policy = &gate.policy;
-    let own: Vec<&str> = policy.files.iter().map(String::as_str).filter(|file| !file.starts_with("built-in/")).collect();
+    let own: Vec<&str> = policy
+        .files
+        .iter()
+        .map(String::as_str)
+        .filter(|file| !file.starts_with("built-in/"))
+        .collect();
     let files = if own.is_empty() { String::new() } else { format!(" and {}", own.join(", ")) };
     let mut lines = vec![format!("policy: {} rules, from the defaults{files}", policy.rules.len())];
-    lines.extend(policy.errors.iter().take(5).map(|error| format!("error (the last good policy is in force): {error}")));
-    lines.extend(policy.waiting().iter().map(|node| format!("waiting for `tokenpolicy trust`: {}", node.text)));
+    lines.extend(
+        policy
+            .errors
+            .iter()
+            .take(5)
+            .map(|error| format!("error (the last good policy is in force): {error}")),
+    );
+    lines.extend(
+        policy
+            .waiting()
+            .iter()
+            .map(|node| format!("waiting for `tokenpolicy trust`: {}", node.text)),
+    );
     lines.push(match (gate.readings(), gate.tier()) {
         (usage, _) if usage.0.is_empty() => "usage: no current reading, so no tier".to_owned(),
-        (usage, tier) => format!("usage: {usage}; tier: {}", tier.map_or("none", |tier| &tier.name)),
+        (usage, tier) => {
+            format!("usage: {usage}; tier: {}", tier.map_or("none", |tier| &tier.name))
+        }
     });
     lines.push(format!("large-file: {} lines", gate.threshold("large-file")));
     for worker in policy.workers.values() {
-        let problem = client::key(worker).err().map(|error| format!(", but {error}")).unwrap_or_default();
-        lines.push(format!("worker {}: {} at {}{problem}", worker.name, worker.model, worker.endpoint.url));
+        let problem =
+            client::key(worker).err().map(|error| format!(", but {error}")).unwrap_or_default();
+        lines.push(format!(
+            "worker {}: {} at {}{problem}",
+            worker.name, worker.model, worker.endpoint.url
+        ));
     }
     if policy.workers.is_empty() {
         lines.push("workers: none, so bulk_read cannot answer".to_owned());

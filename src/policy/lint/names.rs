@@ -24,11 +24,18 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
             continue;
         }
         let namesakes = declared.entry((kind, name)).or_default();
-        if let Some(first) = namesakes.iter().find(|first| first.origin.layer == item.origin.layer) {
+        if let Some(first) = namesakes.iter().find(|first| first.origin.layer == item.origin.layer)
+        {
             diagnostics.file = item.origin.file;
             let file = sources.get(first.origin.file).map_or("", |source| &source.name);
-            let help = format!("the first is at {file}:{}; rename one, or merge them", first.origin.line);
-            diagnostics.error("duplicate", &item.node.span, format!("a second {kind} named `{name}`"), help);
+            let help =
+                format!("the first is at {file}:{}; rename one, or merge them", first.origin.line);
+            diagnostics.error(
+                "duplicate",
+                &item.node.span,
+                format!("a second {kind} named `{name}`"),
+                help,
+            );
             // Two rules can both stay in force, which loses no `block`.
             faulty.extend((kind != "rule").then_some(index));
         } else {
@@ -45,12 +52,21 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
                 used.insert((*kind, name));
                 continue;
             }
-            let known = declared.keys().filter(|(kind, _)| kinds.contains(kind)).map(|(_, name)| *name);
+            let known =
+                declared.keys().filter(|(kind, _)| kinds.contains(kind)).map(|(_, name)| *name);
             let help = match nearest(name, known.take(2_000)) {
                 Some(near) => format!("did you mean `{near}`?"),
-                None => format!("declare it with `{} {name} …`, or remove this", kinds.first().unwrap_or(&"")),
+                None => format!(
+                    "declare it with `{} {name} …`, or remove this",
+                    kinds.first().unwrap_or(&"")
+                ),
             };
-            diagnostics.error("unknown-name", &entry.span, format!("no {} is named `{name}`", kinds.join(" or ")), help);
+            diagnostics.error(
+                "unknown-name",
+                &entry.span,
+                format!("no {} is named `{name}`", kinds.join(" or ")),
+                help,
+            );
             // A route to nowhere must still keep its files from the routes after it.
             faulty.extend((item.node.name != "route").then_some(index));
         }
@@ -59,24 +75,40 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
             && declared.contains_key(&("private", item.name()))
             && !matches!(conditions.as_slice(), [Condition::Path(_)])
         {
-            diagnostics.error("shape", &item.node.span, "a `private` node is narrowed by one `path`", "keep only that");
+            diagnostics.error(
+                "shape",
+                &item.node.span,
+                "a `private` node is narrowed by one `path`",
+                "keep only that",
+            );
             faulty.push(index);
         }
     }
 
     for (&(kind, name), namesakes) in &declared {
-        let (false, Some(first)) = (used.contains(&(kind, name)), namesakes.first()) else { continue };
+        let (false, Some(first)) = (used.contains(&(kind, name)), namesakes.first()) else {
+            continue;
+        };
         let help = match kind {
             _ if first.origin.layer == Layer::BuiltIn || first.body.is_none() => continue,
             "worker" => format!("add `route {name}` to send files to it"),
             "threshold" | "provider" => {
-                let others = declared.keys().filter(|other| other.0 == kind && other.1 != name).map(|other| other.1);
-                nearest(name, others.take(2_000)).map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"))
+                let others = declared
+                    .keys()
+                    .filter(|other| other.0 == kind && other.1 != name)
+                    .map(|other| other.1);
+                nearest(name, others.take(2_000))
+                    .map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"))
             }
             _ => continue,
         };
         diagnostics.file = first.origin.file;
-        diagnostics.warning("unused", &first.node.span, format!("{kind} `{name}` is never used"), help);
+        diagnostics.warning(
+            "unused",
+            &first.node.span,
+            format!("{kind} `{name}` is never used"),
+            help,
+        );
     }
     for index in faulty {
         items.get_mut(index).into_iter().for_each(|item| item.body = None);
@@ -84,8 +116,15 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
 }
 
 fn references(top: &Node) -> Vec<Reference<'_>> {
-    fn all<'n>(kinds: &'static [&str], entries: impl IntoIterator<Item = &'n Entry>) -> Vec<Reference<'n>> {
-        entries.into_iter().filter(|entry| entry.value.is_string()).map(|entry| (kinds, entry)).collect()
+    fn all<'n>(
+        kinds: &'static [&str],
+        entries: impl IntoIterator<Item = &'n Entry>,
+    ) -> Vec<Reference<'n>> {
+        entries
+            .into_iter()
+            .filter(|entry| entry.value.is_string())
+            .map(|entry| (kinds, entry))
+            .collect()
     }
     fn inside(node: &Node) -> Vec<Reference<'_>> {
         let named = |key| node.prop(key).filter(|entry| entry.text() != "none");
@@ -93,7 +132,12 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
             "lines" | "bytes" | "tokens" => all(&["threshold"], &node.entries),
             "threshold" => all(&["threshold"], node.args().take(1)),
             "tier" => all(&["tier"], node.args()),
-            "expect" => [all(&["rule"], node.prop("rule")), all(&["worker"], named("worker")), all(&["tier"], named("tier"))].concat(),
+            "expect" => [
+                all(&["rule"], node.prop("rule")),
+                all(&["worker"], named("worker")),
+                all(&["tier"], named("tier")),
+            ]
+            .concat(),
             _ => node.children.iter().flat_map(inside).collect(),
         }
     }
@@ -119,11 +163,15 @@ pub fn routes(items: &[Item], diagnostics: &mut Diagnostics) {
         let covers = |first: &&&Route| {
             let holds = |paths| first.paths.iter().any(|first| first.covers(paths));
             first.origin.layer == route.origin.layer
-                && (first.paths.is_empty() || (!route.paths.is_empty() && route.paths.iter().all(holds)))
+                && (first.paths.is_empty()
+                    || (!route.paths.is_empty() && route.paths.iter().all(holds)))
         };
         if let Some(first) = earlier.iter().find(covers) {
             diagnostics.file = item.origin.file;
-            let message = format!("this route is shadowed: `route {}` takes all its files first", first.worker);
+            let message = format!(
+                "this route is shadowed: `route {}` takes all its files first",
+                first.worker
+            );
             let help = "move it above that route; files are read in the order of their names";
             diagnostics.error("shadowed-route", &item.node.span, message, help);
         }

@@ -70,11 +70,21 @@ pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
     }
     if rule.conditions.is_empty() && !rule.actions.is_empty() {
         let help = "add a condition, or `tool \"*\"` if that is meant";
-        diagnostics.warning("no-condition", &node.span, format!("rule `{name}` acts on every tool call"), help);
+        diagnostics.warning(
+            "no-condition",
+            &node.span,
+            format!("rule `{name}` acts on every tool call"),
+            help,
+        );
     }
     let possible = rule.conditions.iter().map(sorts).fold(ALL, |all, one| all & one);
     if let Some(reason) = contradiction(&rule.conditions) {
-        return diagnostics.error("never-fires", &node.span, format!("rule `{name}` can never fire"), reason);
+        return diagnostics.error(
+            "never-fires",
+            &node.span,
+            format!("rule `{name}` can never fire"),
+            reason,
+        );
     }
     for action in &node.children {
         let (suits, subject) = match action.name.as_str() {
@@ -84,16 +94,31 @@ pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
             _ => continue,
         };
         if possible & suits == 0 {
-            let message = format!("`{}` acts on {subject}, and this rule matches none", action.canonical());
-            diagnostics.error("wrong-action", &action.span, message, "change the `tool`, or use `block` or `warn`");
+            let message =
+                format!("`{}` acts on {subject}, and this rule matches none", action.canonical());
+            diagnostics.error(
+                "wrong-action",
+                &action.span,
+                message,
+                "change the `tool`, or use `block` or `warn`",
+            );
         }
     }
     for redirect in node.named("redirect").filter_map(|redirect| redirect.args().next()) {
         super::tool_name(redirect, diagnostics);
     }
-    for (field, entry) in node.named("set").flat_map(Node::props).filter(|(field, _)| PERMISSION_FIELDS.contains(field)) {
+    for (field, entry) in node
+        .named("set")
+        .flat_map(Node::props)
+        .filter(|(field, _)| PERMISSION_FIELDS.contains(field))
+    {
         let message = format!("`{field}` cannot be set: the client judges permissions by it");
-        diagnostics.error("wrong-action", &entry.span, message, "use `block` with a message that names the better call");
+        diagnostics.error(
+            "wrong-action",
+            &entry.span,
+            message,
+            "use `block` with a message that names the better call",
+        );
     }
 }
 
@@ -105,8 +130,11 @@ fn contradiction(conditions: &[Condition]) -> Option<String> {
         if possible == 0 {
             let earlier = conditions.iter().take(index).filter(|earlier| sorts(earlier) != ALL);
             let earlier: Vec<String> = earlier.map(|earlier| format!("`{earlier}`")).collect();
-            let (earlier, advice) = (earlier.join(" and "), "For a choice, list the values in one node or use `any`");
-            return Some(format!("`{condition}` holds for no request that {earlier} holds for. {advice}"));
+            let (earlier, advice) =
+                (earlier.join(" and "), "For a choice, list the values in one node or use `any`");
+            return Some(format!(
+                "`{condition}` holds for no request that {earlier} holds for. {advice}"
+            ));
         }
         if let Condition::Unless(inner) = condition
             && inner.iter().all(|inner| conditions.iter().any(|outer| implies(outer, inner)))
@@ -114,13 +142,17 @@ fn contradiction(conditions: &[Condition]) -> Option<String> {
             return Some(format!("`{condition}` takes back everything that the rule matches"));
         }
     }
-    [Measure::Lines, Measure::Bytes, Measure::Tokens].into_iter().find_map(|measure| empty_range(conditions, measure))
+    [Measure::Lines, Measure::Bytes, Measure::Tokens]
+        .into_iter()
+        .find_map(|measure| empty_range(conditions, measure))
 }
 
 fn implies(outer: &Condition, inner: &Condition) -> bool {
     match (outer, inner) {
         (Condition::Path(outer), Condition::Path(inner)) => inner.covers(outer),
-        (Condition::Tool(outer), Condition::Tool(inner)) => outer.iter().all(|tool| inner.contains(tool)),
+        (Condition::Tool(outer), Condition::Tool(inner)) => {
+            outer.iter().all(|tool| inner.contains(tool))
+        }
         _ => outer == inner,
     }
 }
@@ -134,10 +166,15 @@ fn empty_range(conditions: &[Condition], measure: Measure) -> Option<String> {
         if *under == Amount::Number(0) {
             return Some(format!("no count of {measure} is under 0"));
         }
-        let over = bounds.clone().filter_map(|bounds| bounds.over.as_ref()).find(|over| match (over, under) {
-            (Amount::Number(over), Amount::Number(under)) => over.saturating_add(1) >= *under,
-            _ => *over == under,
-        })?;
+        let over =
+            bounds.clone().filter_map(|bounds| bounds.over.as_ref()).find(|over| {
+                match (over, under) {
+                    (Amount::Number(over), Amount::Number(under)) => {
+                        over.saturating_add(1) >= *under
+                    }
+                    _ => *over == under,
+                }
+            })?;
         Some(format!("no count of {measure} is over {over} and under {under}"))
     })
 }

@@ -111,7 +111,14 @@ impl Node {
 /// Reads as much of `text` as can be read, reporting the rest.
 pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Vec<Node> {
     let errors_before = diagnostics.errors;
-    Parser { text, tokens: Tokens::new(text).peekable(), diagnostics, errors_before, given_up: false }.block(None, 0)
+    Parser {
+        text,
+        tokens: Tokens::new(text).peekable(),
+        diagnostics,
+        errors_before,
+        given_up: false,
+    }
+    .block(None, 0)
 }
 
 struct Parser<'a> {
@@ -128,24 +135,44 @@ impl Parser<'_> {
         let mut nodes: Vec<Node> = Vec::new();
         if let Some(opening) = opening.filter(|_| depth > DEEPEST) {
             let message = format!("blocks are nested more than {DEEPEST} deep");
-            self.diagnostics.error("limit", opening, message, "close the blocks above, or flatten them");
+            self.diagnostics.error(
+                "limit",
+                opening,
+                message,
+                "close the blocks above, or flatten them",
+            );
             self.given_up = true;
         }
         while !self.given_up {
             self.given_up = self.diagnostics.errors - self.errors_before > MOST_ERRORS;
             let Some(token) = self.tokens.next() else {
                 if let Some(opening) = opening {
-                    self.diagnostics.error("syntax", opening, "this block is never closed", "add a `}` at its end");
+                    self.diagnostics.error(
+                        "syntax",
+                        opening,
+                        "this block is never closed",
+                        "add a `}` at its end",
+                    );
                 }
                 break;
             };
             match token.kind {
                 Kind::End => {}
                 Kind::Close if opening.is_some() => break,
-                Kind::Close => self.diagnostics.error("syntax", &token.span, "this `}` closes nothing", "remove it"),
+                Kind::Close => self.diagnostics.error(
+                    "syntax",
+                    &token.span,
+                    "this `}` closes nothing",
+                    "remove it",
+                ),
                 Kind::Open => {
                     let help = "put the `{` on the same line as its node";
-                    self.diagnostics.error("syntax", &token.span, "this block belongs to no node", help);
+                    self.diagnostics.error(
+                        "syntax",
+                        &token.span,
+                        "this block belongs to no node",
+                        help,
+                    );
                     let children = self.block(Some(&token.span), depth + 1);
                     if let Some(last) = nodes.last_mut() {
                         last.children.extend(children);
@@ -164,9 +191,15 @@ impl Parser<'_> {
 
     fn after_slashdash(&mut self, slashdash: &Token) -> Option<Token> {
         while self.tokens.next_if(|token| token.kind == Kind::End).is_some() {}
-        let next = self.tokens.next_if(|token| !matches!(token.kind, Kind::Close | Kind::Slashdash));
+        let next =
+            self.tokens.next_if(|token| !matches!(token.kind, Kind::Close | Kind::Slashdash));
         if next.is_none() {
-            self.diagnostics.error("syntax", &slashdash.span, "this `/-` has nothing to switch off", "remove it");
+            self.diagnostics.error(
+                "syntax",
+                &slashdash.span,
+                "this `/-` has nothing to switch off",
+                "remove it",
+            );
         }
         next
     }
@@ -176,19 +209,29 @@ impl Parser<'_> {
         let mut children = None;
         let mut trailing = false;
         while !self.given_up
-            && let Some(token) = self.tokens.next_if(|token| !matches!(token.kind, Kind::End | Kind::Close))
+            && let Some(token) =
+                self.tokens.next_if(|token| !matches!(token.kind, Kind::End | Kind::Close))
         {
             match token.kind {
                 Kind::Slashdash => match self.after_slashdash(&token) {
-                    Some(Token { kind: Kind::Open, span }) => _ = self.block(Some(&span), depth + 1),
+                    Some(Token { kind: Kind::Open, span }) => {
+                        _ = self.block(Some(&span), depth + 1)
+                    }
                     Some(next) => head.extend([token, next]),
                     None => {}
                 },
-                Kind::Open if children.is_none() => children = Some(self.block(Some(&token.span), depth + 1)),
+                Kind::Open if children.is_none() => {
+                    children = Some(self.block(Some(&token.span), depth + 1))
+                }
                 _ if children.is_some() => {
                     if !std::mem::replace(&mut trailing, true) {
                         let help = "start the next node on a new line, or put a `;` before it";
-                        self.diagnostics.error("syntax", &token.span, "nothing may follow a block", help);
+                        self.diagnostics.error(
+                            "syntax",
+                            &token.span,
+                            "nothing may follow a block",
+                            help,
+                        );
                     }
                     if token.kind == Kind::Open {
                         self.block(Some(&token.span), depth + 1);
@@ -202,7 +245,8 @@ impl Parser<'_> {
 
     /// A node's name and values.
     fn head(&mut self, tokens: &[Token]) -> Node {
-        let spelling = |index: usize| tokens.get(index).and_then(|token| self.text.get(token.span.clone()));
+        let spelling =
+            |index: usize| tokens.get(index).and_then(|token| self.text.get(token.span.clone()));
         let name_span = tokens.first().map(|token| token.span.clone()).unwrap_or_default();
         let span = name_span.start..tokens.last().map_or(0, |token| token.span.end);
         // Keeping the name of a garbled node spares its users an "unknown name" each.
@@ -222,7 +266,12 @@ impl Parser<'_> {
         };
         if span.len() > LONGEST_NODE {
             let message = format!("this node is longer than {LONGEST_NODE} bytes");
-            self.diagnostics.error("limit", &garbled.name_span, message, "split it into several nodes");
+            self.diagnostics.error(
+                "limit",
+                &garbled.name_span,
+                message,
+                "split it into several nodes",
+            );
             return garbled;
         }
         if slips::report(self.text, tokens, self.diagnostics) {
@@ -246,14 +295,24 @@ impl Parser<'_> {
                     span: placed(entry.span()),
                     quoted: entry.format().is_some_and(|format| format.value_repr.contains('"')),
                 });
-                Node { name: node.name().value().to_owned(), entries: entries.collect(), garbled: false, ..garbled }
+                Node {
+                    name: node.name().value().to_owned(),
+                    entries: entries.collect(),
+                    garbled: false,
+                    ..garbled
+                }
             }
             Err(error) => {
                 let first = error.diagnostics.into_iter().next();
                 let at = first.as_ref().map(|first| placed(first.span)).filter(|at| !at.is_empty());
                 let reason = first.and_then(|first| first.message).unwrap_or_default();
                 let help = "a node is a name, then values and `key=value` pairs apart by spaces; quote any text";
-                self.diagnostics.error("syntax", &at.unwrap_or(span), format!("this is not KDL: {reason}"), help);
+                self.diagnostics.error(
+                    "syntax",
+                    &at.unwrap_or(span),
+                    format!("this is not KDL: {reason}"),
+                    help,
+                );
                 garbled
             }
         }

@@ -21,8 +21,12 @@ fn slip(kind: Kind, spelling: &str) -> Option<(&'static str, String, String)> {
     let syntax = |message: &str, help: &str| Some(("syntax", message.to_owned(), help.to_owned()));
     match kind {
         Kind::HashComment => syntax("`#` does not start a comment in KDL", "write `//` instead"),
-        Kind::UnclosedComment => syntax("this comment is never closed", "add `*/`, or quote it if it is a glob"),
-        Kind::UnclosedString => syntax("this string is never closed", "add a `\"` before the end of the line"),
+        Kind::UnclosedComment => {
+            syntax("this comment is never closed", "add `*/`, or quote it if it is a glob")
+        }
+        Kind::UnclosedString => {
+            syntax("this string is never closed", "add a `\"` before the end of the line")
+        }
         Kind::Quoted => {
             let escape = unknown_escape(spelling)?;
             syntax(
@@ -33,32 +37,41 @@ fn slip(kind: Kind, spelling: &str) -> Option<(&'static str, String, String)> {
         Kind::Word if matches!(spelling, "true" | "false" | "null") => {
             syntax(&format!("KDL spells this `#{spelling}`"), &format!("write `#{spelling}`"))
         }
-        Kind::Word if spelling.starts_with(['\'', '`', '“', '‘']) || spelling.ends_with(['\'', '`', '”', '’']) => {
+        Kind::Word
+            if spelling.starts_with(['\'', '`', '“', '‘'])
+                || spelling.ends_with(['\'', '`', '”', '’']) =>
+        {
             syntax("KDL strings take plain double quotes", "write \"text\"")
         }
-        Kind::Word if spelling.contains("://") => syntax("a URL needs quotes", &format!("write \"{spelling}\"")),
+        Kind::Word if spelling.contains("://") => {
+            syntax("a URL needs quotes", &format!("write \"{spelling}\""))
+        }
         Kind::Word if spelling.contains(['/', '\\']) => Some((
             "unquoted-glob",
             format!("`{spelling}` needs quotes: outside them, KDL reads `/*` and `//` as comments"),
             format!("write \"{}\"", spelling.replace('\\', "/")),
         )),
-        Kind::Word if spelling.starts_with('[') || spelling.ends_with([']', ',']) => {
-            syntax("KDL has no lists or commas", "put the values one after another: path \"a\" \"b\"")
-        }
-        Kind::Word if spelling.ends_with(':') => {
-            syntax("KDL puts no colon after a name", "write `name value`, or `key=value` for a property")
-        }
+        Kind::Word if spelling.starts_with('[') || spelling.ends_with([']', ',']) => syntax(
+            "KDL has no lists or commas",
+            "put the values one after another: path \"a\" \"b\"",
+        ),
+        Kind::Word if spelling.ends_with(':') => syntax(
+            "KDL puts no colon after a name",
+            "write `name value`, or `key=value` for a property",
+        ),
         Kind::Word if spelling.starts_with(|c: char| c.is_ascii_digit()) => {
-            let unit = spelling.trim_start_matches(|c: char| c.is_ascii_digit() || "._,".contains(c));
+            let unit =
+                spelling.trim_start_matches(|c: char| c.is_ascii_digit() || "._,".contains(c));
             let digits = spelling.strip_suffix(unit).unwrap_or_default();
             match unit.to_lowercase().as_str() {
                 "%" => syntax("a percentage is a plain number", &format!("write `{digits}`")),
                 "k" | "kb" | "kib" | "m" | "mb" | "mib" | "s" => {
                     syntax("numbers take no unit", "write it out in full, such as `100_000`")
                 }
-                "" if digits.contains(',') => {
-                    syntax("numbers take no commas", &format!("write `{}`", digits.replace(',', "_")))
-                }
+                "" if digits.contains(',') => syntax(
+                    "numbers take no commas",
+                    &format!("write `{}`", digits.replace(',', "_")),
+                ),
                 _ => None,
             }
         }

@@ -27,10 +27,28 @@ fn theirs(document: &KdlDocument, depth: usize, shape: &mut Shape) {
 
 fn document() -> impl Strategy<Value = String> {
     let value = prop::sample::select(vec![
-        "word", "12", "1.5", "0x1F", "#true", "\"a b\"", "\"{;}\"", "\"// no\"", "\"q\\\"q\"", "#\"\\d\"x\"#", "k=v",
-        "k = \"v\"", "/- off", "/-k=1", "/* a /* b */ } */", "\\\n", "\\ // note\r\n", "\"\"\"\n  é\n  \"\"\"", "(t)5",
+        "word",
+        "12",
+        "1.5",
+        "0x1F",
+        "#true",
+        "\"a b\"",
+        "\"{;}\"",
+        "\"// no\"",
+        "\"q\\\"q\"",
+        "#\"\\d\"x\"#",
+        "k=v",
+        "k = \"v\"",
+        "/- off",
+        "/-k=1",
+        "/* a /* b */ } */",
+        "\\\n",
+        "\\ // note\r\n",
+        "\"\"\"\n  é\n  \"\"\"",
+        "(t)5",
     ]);
-    let head = prop::collection::vec(value, 0..4).prop_map(|values| format!("node {} last", values.join(" ")));
+    let head = prop::collection::vec(value, 0..4)
+        .prop_map(|values| format!("node {} last", values.join(" ")));
     let ending = || prop::sample::select(vec!["\n", ";", "\r\n", " // }\n"]);
     let line = (head.clone(), ending()).prop_map(|(head, ending)| head + ending);
     line.prop_recursive(3, 12, 3, move |inner| {

@@ -104,7 +104,10 @@ impl<'a> Tokens<'a> {
             if self.rest.is_empty() || (quotes.len() == 1 && self.rest.starts_with(is_newline)) {
                 return Kind::UnclosedString;
             }
-            if self.bump() == Some('\\') && hashes.is_empty() && self.bump().is_some_and(char::is_whitespace) {
+            if self.bump() == Some('\\')
+                && hashes.is_empty()
+                && self.bump().is_some_and(char::is_whitespace)
+            {
                 self.rest = self.rest.trim_start();
             }
         }
@@ -120,7 +123,10 @@ impl<'a> Tokens<'a> {
             let comment = self.rest.starts_with("//") && previous != Some(':');
             let ends = match next {
                 '/' if comment && !pathlike => true,
-                '\\' => !self.rest.get(1..).is_some_and(|after| after.starts_with(char::is_alphanumeric)),
+                '\\' => !self
+                    .rest
+                    .get(1..)
+                    .is_some_and(|after| after.starts_with(char::is_alphanumeric)),
                 '{' => !matches!(previous, Some('.' | '/')),
                 '}' => braces == 0,
                 ';' | '"' | '=' => true,
@@ -146,7 +152,8 @@ impl<'a> Tokens<'a> {
             self.skip_line();
             return Kind::HashComment;
         }
-        let marks = [("/-", Kind::Slashdash), ("{", Kind::Open), ("}", Kind::Close), ("=", Kind::Equals)];
+        let marks =
+            [("/-", Kind::Slashdash), ("{", Kind::Open), ("}", Kind::Close), ("=", Kind::Equals)];
         if let Some((_, kind)) = marks.into_iter().find(|(mark, _)| self.eat(mark)) {
             return kind;
         }

@@ -40,14 +40,21 @@ pub fn after(gate: &Gate, call: ToolCall, finished: Finished) -> Answer {
         Some(Kind::Read) => false,
         _ => return Answer::default(),
     };
-    let planned = gate.conversation.as_ref().and_then(|conversation| conversation.take(Key::Pending(&call.id)));
+    let planned = gate
+        .conversation
+        .as_ref()
+        .and_then(|conversation| conversation.take(Key::Pending(&call.id)));
     let narrowed = planned.is_some() && !is_shell;
     let reads: Vec<Pending> = planned.unwrap_or_else(|| {
         let request = registry::request(&call.tool, call.input, gate.site());
-        request.map(|request| pending(&request, &evaluate(&gate.policy, &request, gate))).unwrap_or_default()
+        request
+            .map(|request| pending(&request, &evaluate(&gate.policy, &request, gate)))
+            .unwrap_or_default()
     });
     match (finished, reads.first()) {
-        (Finished::Text { text, file }, Some(_)) if is_shell => Answer { output: in_shell_output(gate, &reads, text, file), ..Answer::default() },
+        (Finished::Text { text, file }, Some(_)) if is_shell => {
+            Answer { output: in_shell_output(gate, &reads, text, file), ..Answer::default() }
+        }
         (Finished::Text { text, .. }, Some(read)) => in_read_result(gate, read, &text, narrowed),
         (Finished::TooLong, Some(read)) => {
             let outlined = deliver(gate, &gate.locate(&read.path), &read.rule);
@@ -72,12 +79,18 @@ fn in_read_result(gate: &Gate, read: &Pending, text: &str, narrowed: bool) -> An
         deliver(gate, &target, &read.rule)
     };
     let Some(Outlined { head, note }) = outlined else { return Answer::default() };
-    let output = (text.len() > head.len()).then(|| head.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>().join("\n"));
+    let output = (text.len() > head.len())
+        .then(|| head.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>().join("\n"));
     Answer { output, context: vec![note], ..Answer::default() }
 }
 
 /// Swaps each file's text for its outline, and leaves whatever else was printed.
-fn in_shell_output(gate: &Gate, reads: &[Pending], text: String, file: Option<PathBuf>) -> Option<String> {
+fn in_shell_output(
+    gate: &Gate,
+    reads: &[Pending],
+    text: String,
+    file: Option<PathBuf>,
+) -> Option<String> {
     let saved = file.as_ref().map(|file| files::read(file, LARGEST_OUTPUT).ok());
     let complete = !matches!(saved, Some(None));
     let mut output = saved.flatten().unwrap_or(text.into_bytes());
@@ -85,9 +98,12 @@ fn in_shell_output(gate: &Gate, reads: &[Pending], text: String, file: Option<Pa
     for read in reads {
         let Ok((content, _)) = files::read_start(&read.path, LARGEST_OUTPUT) else { continue };
         let printed = select(&content, &read.cuts).trim_ascii();
-        let found = memmem::find(&output, printed).filter(|_| complete).map(|start| start..start + printed.len());
+        let found = memmem::find(&output, printed)
+            .filter(|_| complete)
+            .map(|start| start..start + printed.len());
         // `cat -n` and its kin alter each line, but then the output is at least the file's size.
-        let everything = (read.alone && (file.is_some() || output.len() >= printed.len() / 2)).then_some(0..output.len());
+        let everything = (read.alone && (file.is_some() || output.len() >= printed.len() / 2))
+            .then_some(0..output.len());
         if let Some(range) = found.or(everything)
             && let Some(outlined) = deliver(gate, &gate.locate(&read.path), &read.rule)
         {

@@ -10,7 +10,12 @@ use crate::tools::{Gate, registry};
 pub fn before(gate: &Gate, call: ToolCall) -> Answer {
     let request = match registry::request(&call.tool, call.input, gate.site()) {
         Ok(request) => request,
-        Err(refusal) => return Answer { refusal: Some(format!("tokenpolicy refused this call: {refusal}")), ..Answer::default() },
+        Err(refusal) => {
+            return Answer {
+                refusal: Some(format!("tokenpolicy refused this call: {refusal}")),
+                ..Answer::default()
+            };
+        }
     };
     let verdict = gate.judge(&request);
     if request.ours {
@@ -23,11 +28,18 @@ pub fn before(gate: &Gate, call: ToolCall) -> Answer {
     if !reads.is_empty()
         && remember(gate, Key::Pending(&call.id), &reads)
         && request.line.is_none()
-        && let Some(limit) = reads.first().and_then(|read| head_lines(gate, &gate.locate(&read.path)))
+        && let Some(limit) =
+            reads.first().and_then(|read| head_lines(gate, &gate.locate(&read.path)))
     {
         let input = input.get_or_insert_with(|| request.input.clone());
         input.shift_remove("offset");
         input.insert("limit".to_owned(), limit.into());
     }
-    Answer { refusal: verdict.refusal, question: verdict.question, input, context: verdict.notes, ..Answer::default() }
+    Answer {
+        refusal: verdict.refusal,
+        question: verdict.question,
+        input,
+        context: verdict.notes,
+        ..Answer::default()
+    }
 }

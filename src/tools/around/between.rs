@@ -9,7 +9,9 @@ use crate::tools::Gate;
 pub fn started(gate: &Gate) -> Answer {
     conversation::prune(&gate.dirs);
     let waiting = gate.policy.waiting().len();
-    let notice = format!("tokenpolicy: {waiting} of this repository's policy nodes wait for `tokenpolicy trust`.");
+    let notice = format!(
+        "tokenpolicy: {waiting} of this repository's policy nodes wait for `tokenpolicy trust`."
+    );
     let notices = (waiting > 0).then(|| tell_once(gate.conversation.as_ref(), notice)).flatten();
     Answer { notices: notices.into_iter().collect(), ..Answer::default() }
 }
@@ -23,15 +25,18 @@ pub fn compacted(gate: &Gate) -> Answer {
 /// A prompt is sent. `typed` is false for those that the client sends by itself.
 pub fn prompt(gate: &Gate, text: &str, typed: bool) -> Answer {
     let verdict = if typed { gate.judge(&Request::prompt(text)) } else { Default::default() };
-    let context = verdict.refusal.is_none().then(|| directive(gate)).flatten().into_iter().collect();
+    let context =
+        verdict.refusal.is_none().then(|| directive(gate)).flatten().into_iter().collect();
     Answer { refusal: verdict.refusal, notices: verdict.notes, context, ..Answer::default() }
 }
 
 /// The active tiers' directives, if the agent does not have them yet.
 fn directive(gate: &Gate) -> Option<String> {
     let tiers = gate.policy.scale.active(gate.usage());
-    let current = tiers.flat_map(|tier| &tier.directives).map(String::as_str).collect::<Vec<_>>().join(" ");
-    let given: String = gate.conversation.as_ref().and_then(|known| known.get(Key::Directive)).unwrap_or_default();
+    let current =
+        tiers.flat_map(|tier| &tier.directives).map(String::as_str).collect::<Vec<_>>().join(" ");
+    let given: String =
+        gate.conversation.as_ref().and_then(|known| known.get(Key::Directive)).unwrap_or_default();
     if current == given {
         return None;
     }

@@ -56,16 +56,34 @@ struct Pending {
 }
 
 fn pending(request: &Request, decision: &Decision) -> Vec<Pending> {
-    let shown = request.operations.iter().filter(|operation| matches!(operation.effect, Effect::Show(_))).count();
-    let printing = request.line.iter().flat_map(|line| &line.commands).filter(|command| command.prints).count();
-    let alone = shown == 1 && printing <= 1 && request.line.as_ref().is_none_or(|line| line.understood);
-    let mut outlines: Vec<_> = decision.firings.iter().filter(|firing| firing.action == Action::Outline).collect();
+    let shown = request
+        .operations
+        .iter()
+        .filter(|operation| matches!(operation.effect, Effect::Show(_)))
+        .count();
+    let printing = request
+        .line
+        .iter()
+        .flat_map(|line| &line.commands)
+        .filter(|command| command.prints)
+        .count();
+    let alone =
+        shown == 1 && printing <= 1 && request.line.as_ref().is_none_or(|line| line.understood);
+    let mut outlines: Vec<_> =
+        decision.firings.iter().filter(|firing| firing.action == Action::Outline).collect();
     outlines.sort_by_key(|firing| firing.operation);
     outlines.dedup_by_key(|firing| firing.operation);
     let reads = outlines.into_iter().filter_map(|firing| {
         let operation = request.operations.get(firing.operation)?;
-        let (Effect::Show(cuts), Some(target)) = (&operation.effect, &operation.target) else { return None };
-        Some(Pending { path: target.path().to_owned(), rule: firing.rule.clone(), cuts: cuts.clone(), alone })
+        let (Effect::Show(cuts), Some(target)) = (&operation.effect, &operation.target) else {
+            return None;
+        };
+        Some(Pending {
+            path: target.path().to_owned(),
+            rule: firing.rule.clone(),
+            cuts: cuts.clone(),
+            alone,
+        })
     });
     reads.collect()
 }
