@@ -77,14 +77,14 @@ pub struct CallArgs {
     /// The tool's name
     pub tool: String,
     /// Its arguments, as a JSON object
-    #[arg(default_value = "{}")]
-    json: String,
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
 }
 
 impl CallArgs {
     /// The arguments, parsed.
     pub fn input(&self) -> anyhow::Result<Input> {
-        serde_json::from_str(&self.json).context("the arguments must be one JSON object")
+        serde_json::from_str(&self.arguments).context("the arguments must be one JSON object")
     }
 }
 

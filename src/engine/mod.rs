@@ -9,6 +9,8 @@ pub mod request;
 pub mod routing;
 pub mod shell;
 pub mod span;
+#[cfg(test)]
+mod tests;
 
 pub use decision::Decision;
 pub use evaluate::{can_delegate, evaluate};

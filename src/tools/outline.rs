@@ -9,8 +9,8 @@ use crate::engine::facts::Target;
 use crate::engine::span::{Cut, Size, select};
 use crate::system::files;
 
-/// A map may always take this many characters, and beyond that a sixth of its file.
-const SMALLEST_MAP: u64 = 1_500;
+/// A map may always take this many characters, and beyond that a fifth of its file.
+const SMALLEST_MAP: u64 = 2_500;
 
 /// What stands in for a long file.
 pub struct Outlined {
@@ -68,7 +68,7 @@ pub fn outline(gate: &Gate, target: &Target, rule: &str) -> Option<Outlined> {
         Size { bytes, .. } => (format!("{bytes} bytes"), String::new()),
     };
     let map = Outline::of(target.path(), &String::from_utf8_lossy(&start));
-    let room = (size.bytes / 6).max(SMALLEST_MAP).min(gate.threshold("outline-map-size"));
+    let room = (size.bytes / 5).max(SMALLEST_MAP).min(gate.threshold("outline-map-size"));
     let note = format!(
         "[tokenpolicy {rule}: partial read, {shown} of {} ({total}). Outline{mapped}:\n{}\nNext: {}]",
         target.name,

@@ -9,5 +9,16 @@
     reason = "a test fails by panicking"
 )]
 
+mod agent;
+mod agreement;
+mod bad_input;
+mod layers;
+mod mcp;
+mod provider;
+mod reads;
+mod reload;
+mod rules;
 mod sandbox;
+mod server;
 mod setup;
+mod tiers;

@@ -1,0 +1,78 @@
+//! The managed layer, whose folder a test of the built program cannot move.
+
+use std::path::Path;
+
+use super::imagined::Imagined;
+use super::request::Site;
+use super::routing::destination;
+use super::span::Size;
+use super::{Facts, Request, evaluate};
+use crate::policy::Policy;
+use crate::policy::compile::compile;
+use crate::policy::model::Layer;
+use crate::policy::sources::{Source, built_in};
+
+const FACTS: Imagined =
+    Imagined { size: Size { lines: 500, bytes: 9_000 }, usage: Some(10.0), outlined: false };
+
+fn under_managed(layer: Layer, text: &'static str, managed: &'static str) -> Policy {
+    let source = |layer, text: &'static str| Source {
+        layer,
+        name: "x".into(),
+        path: "x".into(),
+        text: text.into(),
+        unreadable: None,
+    };
+    let compiled =
+        compile(&[built_in(), vec![source(layer, text), source(Layer::Managed, managed)]].concat());
+    assert_eq!(compiled.errors().count(), 0, "{:?}", compiled.diagnostics);
+    compiled.trusted
+}
+
+fn action(policy: &Policy) -> &'static str {
+    let input = [("file_path".to_owned(), "a.rs".into())].into_iter().collect();
+    let request =
+        Request::native("Read", input, Site { cwd: Path::new(Imagined::PROJECT), facts: &FACTS })
+            .unwrap();
+    evaluate(policy, &request, &FACTS).action()
+}
+
+#[test]
+fn nothing_overrides_a_managed_rule() {
+    let attempts = [
+        "disable org",
+        "exempt org { path \"**\" }",
+        "rule org { tool web; block }",
+        "threshold large-file 9000",
+        "tier always at=0 { threshold large-file 9000 }",
+    ];
+    for (layer, text) in [Layer::User, Layer::Repository]
+        .into_iter()
+        .flat_map(|layer| attempts.map(|text| (layer, text)))
+    {
+        let policy =
+            under_managed(layer, text, "rule org { tool read; lines over=large-file; block }");
+        assert_eq!(action(&policy), "block", "{text}");
+    }
+}
+
+#[test]
+fn the_managed_layer_overrides_the_others() {
+    assert_eq!(
+        action(&under_managed(
+            Layer::User,
+            "rule mine { tool read; block }",
+            "disable mine large-read"
+        )),
+        "pass"
+    );
+}
+
+#[test]
+fn a_managed_route_keeps_its_worker_and_its_endpoint() {
+    let theirs = "provider local url=\"http://elsewhere\"\nworker org url=\"http://elsewhere\" model=m\nroute org";
+    let policy =
+        under_managed(Layer::Repository, theirs, "worker org provider=local model=m\nroute org");
+    let worker = destination(&policy, &FACTS.locate(Path::new("/project/a.rs"))).unwrap();
+    assert_eq!(worker.endpoint.url, "http://localhost:11434/v1");
+}
