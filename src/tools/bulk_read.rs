@@ -6,14 +6,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Failure;
-use super::registry::{Call, Tool, schema_of};
+use super::call::Call;
+use super::registry::{Tool, schema_of};
 use crate::engine::Request;
 use crate::engine::request::{Effect, Operation};
 use crate::engine::routing::destination;
 use crate::policy::model::Worker;
 use crate::policy::vocabulary::BULK_READ;
 use crate::system::files;
-use crate::worker::{client, prompt};
+use crate::worker::client::Question;
+use crate::worker::prompt;
 
 pub const TOOL: Tool = Tool {
     name: BULK_READ,
@@ -51,14 +53,19 @@ async fn run(call: Call<'_>) -> Result<String, Failure> {
     let arguments: Arguments = call.arguments()?;
     let batches = batches(&call, &arguments)?;
     let answers =
-        join_all(batches.iter().map(|batch| answer(batch, &arguments, batches.len() > 1))).await;
+        join_all(batches.iter().map(|batch| answer(call, batch, &arguments, batches.len() > 1)))
+            .await;
     let failed = answers.iter().any(Result::is_err);
     let parts: Vec<String> = answers
         .into_iter()
         .map(|answer| answer.unwrap_or_else(|error| format!("{error:#}")))
         .collect();
     let text = parts.join("\n\n");
-    if failed { Err(anyhow!("{text}\nUse Read for those files.").into()) } else { Ok(text) }
+    if failed {
+        Err(anyhow!("{text}\nUse Read for those files.").into())
+    } else {
+        Ok(format!("{text}\n{}", call.receipt()))
+    }
 }
 
 fn batches<'c>(call: &Call<'c>, arguments: &Arguments) -> anyhow::Result<Vec<Batch<'c>>> {
@@ -89,14 +96,10 @@ async fn answer(
 ) -> anyhow::Result<String> {
     let Batch { worker, files } = batch;
     let names = files.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-    let model = arguments.model.as_ref().unwrap_or(&worker.model);
-    let question = prompt::about_files(files, &arguments.question);
+    let user = prompt::about_files(files, &arguments.question);
+    let (model, effort) = (arguments.model.as_deref(), arguments.effort.as_deref());
     let reply =
-        client::ask(worker, model, arguments.effort.as_deref(), prompt::READER, &question).await;
+        call.ask(worker, Question { system: prompt::READER, user: &user, model, effort }).await;
     let reply = reply.with_context(|| format!("worker {} failed on {names}", worker.name))?;
-    let heading = if one_of_several { format!("From {names}:\n") } else { String::new() };
-    let billed = reply.billed.map_or("tokens not reported".to_owned(), |(read, wrote)| {
-        format!("billed {read} in, {wrote} out")
-    });
-    Ok(format!("{heading}{}\n[worker {} ({model}): {billed}]", reply.text, worker.name))
+    Ok(if one_of_several { format!("From {names}:\n{reply}") } else { reply })
 }

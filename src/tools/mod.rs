@@ -2,6 +2,7 @@
 
 pub mod around;
 mod bulk_read;
+pub mod call;
 pub mod cases;
 pub mod explain;
 mod facts;

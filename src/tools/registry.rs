@@ -1,33 +1,17 @@
 //! The list of our tools, and the one way to call any of them.
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use futures_util::future::BoxFuture;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::call::Call;
 use super::{Caller, Failure, Gate, bulk_read, status};
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};
 use crate::policy::diagnostic::suggest;
-
-/// A call that the gate has let through.
-pub struct Call<'a> {
-    /// The policy and the facts.
-    pub gate: &'a Gate,
-    /// The request, with any `set` applied to its input.
-    pub request: &'a Request,
-}
-
-impl Call<'_> {
-    /// The input as the tool's own arguments.
-    pub fn arguments<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
-        T::deserialize(&self.request.input)
-            .with_context(|| format!("wrong arguments for {}", self.request.tool))
-    }
-}
 
 /// One of our tools.
 pub struct Tool {
@@ -99,6 +83,7 @@ pub async fn call(
         .map_err(|refusal| Failure::Refused(refusal.to_string()))?;
     let verdict = gate.admit(&request, caller).await?;
     request.input = verdict.input.unwrap_or(request.input);
-    let result = (tool.run)(Call { gate, request: &request }).await?;
+    let tally = Default::default();
+    let result = (tool.run)(Call { gate, request: &request, caller, tally: &tally }).await?;
     Ok(verdict.notes.into_iter().chain([result]).collect::<Vec<_>>().join("\n"))
 }

@@ -9,13 +9,43 @@ use crate::policy::model::Worker;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
+/// What a worker is asked.
+#[derive(Clone, Copy, Debug)]
+pub struct Question<'q> {
+    /// The system message.
+    pub system: &'q str,
+    /// The user message.
+    pub user: &'q str,
+    /// Another model at the same endpoint.
+    pub model: Option<&'q str>,
+    /// How hard a reasoning model thinks.
+    pub effort: Option<&'q str>,
+}
+
+/// What one exchange cost.
+#[derive(Clone, Debug, Default)]
+pub struct Spend {
+    /// The worker that answered.
+    pub worker: String,
+    /// Its model.
+    pub model: String,
+    /// The tokens in and out, as the provider counted them.
+    pub billed: Option<(u64, u64)>,
+    /// Dollars, and whether the provider billed them rather than the policy's price implying them.
+    pub dollars: Option<(f64, bool)>,
+    /// How long it took.
+    pub millis: u64,
+    /// How many secrets were masked in what was sent.
+    pub masked: usize,
+}
+
 /// A worker's answer.
 #[derive(Debug)]
 pub struct Reply {
     /// The text.
     pub text: String,
-    /// The tokens in and out, as the provider counted them.
-    pub billed: Option<(u64, u64)>,
+    /// What it cost.
+    pub spend: Spend,
 }
 
 /// The worker's key, if it needs one.
@@ -28,13 +58,9 @@ pub fn key(worker: &Worker) -> anyhow::Result<Option<String>> {
 }
 
 /// Asks `model`, at the worker's endpoint.
-pub async fn ask(
-    worker: &Worker,
-    model: &str,
-    effort: Option<&str>,
-    system: &str,
-    user: &str,
-) -> anyhow::Result<Reply> {
+pub async fn ask(worker: &Worker, question: Question<'_>) -> anyhow::Result<Reply> {
+    let Question { system, user, model, effort } = question;
+    let (model, started) = (model.unwrap_or(&worker.model), std::time::Instant::now());
     #[expect(deprecated, reason = "ring builds in seconds and adds nothing to the hook's start")]
     rustls::crypto::ring::default_provider().install_default().ok();
     // A redirect or a proxy would take files somewhere that the policy did not name.
@@ -74,8 +100,14 @@ pub async fn ask(
     let text = text("/choices/0/message/content")
         .with_context(|| format!("it answered {status} with no text"))?;
     let count = |pointer| reply.pointer(pointer).and_then(Value::as_u64);
-    Ok(Reply {
-        text: text.to_owned(),
-        billed: count("/usage/prompt_tokens").zip(count("/usage/completion_tokens")),
-    })
+    let billed = count("/usage/prompt_tokens").zip(count("/usage/completion_tokens"));
+    let millis = started.elapsed().as_millis() as u64;
+    let spend = Spend {
+        worker: worker.name.clone(),
+        model: model.to_owned(),
+        billed,
+        millis,
+        ..Spend::default()
+    };
+    Ok(Reply { text: text.to_owned(), spend })
 }

@@ -1,0 +1,76 @@
+//! What a tool's body is given: its request, its caller, and a tally that feeds the ledger.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Context;
+use serde::de::DeserializeOwned;
+
+use super::{Caller, Gate};
+use crate::engine::Request;
+use crate::policy::model::Worker;
+use crate::worker::client::{self, Question, Spend};
+
+/// What a call stood in for, and what it spent. It counts even if the call then fails.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// The size of each result that the client's own Read would have had to return instead.
+    pub read_instead: Vec<(PathBuf, crate::engine::span::Size)>,
+    /// The bytes of output that the client's own Bash would have had to return instead.
+    pub printed_instead: u64,
+    /// The bytes that the agent would have had to write itself.
+    pub written_instead: u64,
+    /// The question put to a worker.
+    pub question: Option<String>,
+    /// The capture that holds what was left out, or that was recalled.
+    pub capture: Option<String>,
+    /// Every exchange with a worker.
+    pub spend: Vec<Spend>,
+}
+
+/// A call that the gate has let through.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// The policy and the facts.
+    pub gate: &'a Gate,
+    /// The request, with any `set` applied to its input.
+    pub request: &'a Request,
+    /// Who called.
+    pub caller: &'a dyn Caller,
+    pub(super) tally: &'a Mutex<Tally>,
+}
+
+impl Call<'_> {
+    /// The input as the tool's own arguments.
+    pub fn arguments<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        T::deserialize(&self.request.input)
+            .with_context(|| format!("wrong arguments for {}", self.request.tool))
+    }
+
+    /// The tally so far.
+    pub fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Asks a worker, and tallies what that cost. This is the only way that text leaves for one.
+    pub async fn ask(&self, worker: &Worker, question: Question<'_>) -> anyhow::Result<String> {
+        let reply = client::ask(worker, question).await?;
+        self.tally().spend.push(reply.spend);
+        Ok(reply.text)
+    }
+
+    /// One line on what the workers were billed.
+    pub fn receipt(&self) -> String {
+        let tally = self.tally();
+        let lines = tally.spend.iter().map(|spend| {
+            let billed = spend.billed.map(|(read, wrote)| format!("billed {read} in, {wrote} out"));
+            format!(
+                "worker {} ({}): {}",
+                spend.worker,
+                spend.model,
+                billed.as_deref().unwrap_or("tokens not reported")
+            )
+        });
+        format!("[{}]", lines.collect::<Vec<_>>().join("; "))
+    }
+}
