@@ -90,6 +90,7 @@ fn batches<'c>(call: &Call<'c>, arguments: &Arguments) -> anyhow::Result<Vec<Bat
 }
 
 async fn answer(
+    call: Call<'_>,
     batch: &Batch<'_>,
     arguments: &Arguments,
     one_of_several: bool,
