@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use super::{print, trust};
 use crate::policy::Policy;
 use crate::policy::compile::compile;
-use crate::policy::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::policy::diagnostic::{Diagnostic, Diagnostics, Severity, showable};
 use crate::policy::model::Layer;
 use crate::policy::sources::{self, Source};
 use crate::policy::{self, load};
 use crate::system::dirs::{Dirs, Project, policy_files};
-use crate::system::files;
+use crate::system::{files, secrets};
 use crate::tools::cases;
 
 #[derive(Args)]
@@ -128,7 +128,11 @@ fn check(dirs: &Dirs, project: &Project, named: &[PathBuf]) -> Outcome {
     let mut diagnostics = compiled.diagnostics;
     diagnostics.retain(|diagnostic| is_wanted(diagnostic.file));
     diagnostics.extend(failures.found);
-    Outcome { checked: chosen.len(), sources, diagnostics, tests_passed, tests_failed, live }
+    let checked = chosen.len();
+    for (file, source) in sources.iter_mut().enumerate() {
+        source.text = showable(&source.text, file, &diagnostics).into();
+    }
+    Outcome { checked, sources, diagnostics, tests_passed, tests_failed, live }
 }
 
 impl Outcome {
@@ -169,7 +173,7 @@ impl Outcome {
             })
         });
         let waiting = self.live.iter().flat_map(|policy| {
-            policy.waiting().iter().map(|node| json!({"source": policy.locate(node.origin), "node": node.text, "reason": node.reason}))
+            policy.waiting().iter().map(|node| json!({"source": policy.locate(node.origin), "node": secrets::blot_out(&node.text), "reason": node.reason}))
         });
         json!({
             "ok": self.count(Severity::Error) == 0,

@@ -17,8 +17,8 @@ pub struct ExplainArgs {
     #[arg(long, global = true, value_name = "N", value_parser = percentage)]
     usage: Option<f64>,
     /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[arg(long = "json", global = true)]
+    as_json: bool,
 }
 
 #[derive(Subcommand)]
@@ -68,7 +68,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<()> {
             ..Explanation::default()
         },
     };
-    Ok(print(&if args.json {
+    Ok(print(&if args.as_json {
         serde_json::to_string_pretty(&explanation)?
     } else {
         text(&explanation)

@@ -8,6 +8,7 @@ use clap::Args;
 use super::{print, setup};
 use crate::policy::{Policy, load, trust};
 use crate::system::dirs::{Dirs, Project};
+use crate::system::secrets;
 
 #[derive(Args)]
 pub struct TrustArgs {
@@ -50,8 +51,10 @@ pub fn run(args: &TrustArgs) -> anyhow::Result<ExitCode> {
 pub fn waiting(policy: &Policy) -> String {
     let nodes = policy.waiting().iter().map(|node| {
         // A stranger's text must not be able to redraw the question.
-        let text: String =
-            node.text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+        let text: String = secrets::blot_out(&node.text)
+            .chars()
+            .map(|c| if c.is_control() { '\u{fffd}' } else { c })
+            .collect();
         format!(
             "\n  {} {}\n    {text}",
             policy.locate(node.origin).escape_debug(),

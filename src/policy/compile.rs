@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::decode::{self, Body, Item};
 use super::diagnostic::{Diagnostic, Diagnostics, Severity};
+use super::limits::Census;
 use super::model::{Layer, Policy};
 use super::sources::Source;
 use super::{layers, lint, trust};
@@ -21,9 +22,10 @@ pub struct Compiled {
 /// Compiles `sources`, which are in the order of their layers.
 pub fn compile(sources: &[Source]) -> Compiled {
     let mut diagnostics = Diagnostics::default();
+    let mut census = Census::default();
     let mut items: Vec<Item> = (sources.iter().enumerate())
         .filter(|(_, source)| !source.is_built_in_copy())
-        .flat_map(|(index, source)| decode::file(source, index, &mut diagnostics))
+        .flat_map(|(index, source)| decode::file(source, index, &mut census, &mut diagnostics))
         .collect();
     lint::names(&mut items, sources, &mut diagnostics);
     lint::routes(&items, &mut diagnostics);

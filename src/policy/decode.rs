@@ -2,6 +2,7 @@
 
 use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
+use super::limits::Census;
 use super::model::{Endpoint, Origin, Private, Route, Tier, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
@@ -45,15 +46,21 @@ impl Item {
 }
 
 /// Every item in one file. `file` is its index among the sources.
-pub fn file(source: &Source, file: usize, diagnostics: &mut Diagnostics) -> Vec<Item> {
+pub fn file(
+    source: &Source,
+    file: usize,
+    census: &mut Census,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Item> {
     diagnostics.file = file;
     if let Some(reason) = &source.unreadable {
-        let help = "save it as a plain UTF-8 file, or move it out of `policies`";
+        let help = "save it as plain UTF-8 within the size limit, or move it out of `policies`";
         diagnostics.error("unreadable", &(0..0), format!("cannot be read: {reason}"), help);
     }
     lint::pasted_keys(&source.text, diagnostics);
     let (mut line, mut counted) = (1, 0);
-    let nodes = syntax::parse(&source.text, diagnostics);
+    let mut nodes = syntax::parse(&source.text, diagnostics);
+    nodes.retain(|node| census.admit(source.layer, node, diagnostics));
     let items = nodes.into_iter().map(|mut node| {
         line += source
             .text

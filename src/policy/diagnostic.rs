@@ -1,8 +1,10 @@
 //! Mistakes in a policy: where each is, and how to mend it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use miette::{LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use regex::Regex;
 use serde::Serialize;
 
 use super::sources::Source;
@@ -12,7 +14,7 @@ use crate::system::secrets;
 pub type Span = Range<usize>;
 
 /// Whether a mistake keeps its file from being used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// The file is not used until this is mended.
@@ -51,15 +53,16 @@ impl Diagnostic {
         format!("{}:{}: {}", source.name, self.position(source).0, self.message)
     }
 
-    /// The mistake with the text around it, for miette to draw.
+    /// The mistake with the text around it, for miette to draw. That text should be [`showable`].
     pub fn report(&self, source: &Source) -> Report {
         const WIDEST_LINE: usize = 2_000;
+        const LARGEST_DRAWN: usize = 256 * 1024;
         let severity = match self.severity {
             Severity::Error => miette::Severity::Error,
             Severity::Warning => miette::Severity::Warning,
         };
-        let drawable =
-            !source.text.is_empty() && source.text.lines().all(|line| line.len() <= WIDEST_LINE);
+        let drawable = (1..=LARGEST_DRAWN).contains(&source.text.len())
+            && source.text.lines().all(|line| line.len() <= WIDEST_LINE);
         let message = if drawable { self.message.clone() } else { self.summary(source) };
         let diagnostic = MietteDiagnostic::new(message)
             .with_code(self.code)
@@ -69,7 +72,7 @@ impl Diagnostic {
             return Report::new(diagnostic);
         }
         Report::new(diagnostic.with_label(LabeledSpan::underline(self.span.clone())))
-            .with_source_code(NamedSource::new(&source.name, secrets::blot_out(&source.text)))
+            .with_source_code(NamedSource::new(&source.name, source.text.to_string()))
     }
 }
 
@@ -82,10 +85,18 @@ pub struct Diagnostics {
     pub file: usize,
     /// How many errors were found, kept or not.
     pub errors: usize,
+    /// What the lints have spent on comparing globs.
+    pub comparisons: usize,
+    kept: BTreeMap<(usize, Severity), usize>,
 }
 
 impl Diagnostics {
     const MOST_IN_A_FILE: usize = 100;
+
+    /// Whether another error in this file would be kept.
+    pub fn has_room(&self) -> bool {
+        self.kept.get(&(self.file, Severity::Error)).is_none_or(|&kept| kept < Self::MOST_IN_A_FILE)
+    }
 
     /// Records a mistake that keeps the file from being used.
     pub fn error(
@@ -119,26 +130,53 @@ impl Diagnostics {
         help: &str,
     ) {
         let file = self.file;
-        let alike =
-            self.found.iter().filter(|found| found.file == file && found.severity == severity);
-        if alike.count() < Self::MOST_IN_A_FILE {
+        let kept = self.kept.entry((file, severity)).or_default();
+        // A secret's place must be known for it to be hidden.
+        if *kept < Self::MOST_IN_A_FILE * if code == "secret" { 2 } else { 1 } {
+            *kept += 1;
             let (message, help) = (printable(message), printable(help));
             self.found.push(Diagnostic { severity, code, file, span: span.clone(), message, help });
         }
     }
 }
 
+/// The text of source `file` as it may be shown, with every offset kept: no secret, and nothing
+/// that a terminal would obey.
+pub fn showable(text: &str, file: usize, diagnostics: &[Diagnostic]) -> String {
+    let mut shown = secrets::blot_out(text)
+        .replace(|c: char| c.is_ascii_control() && !"\n\r\t".contains(c), "?");
+    // A node that could not be decoded has no `secret` diagnostic, and is the likeliest to be drawn.
+    let assigned = Regex::new(
+        r#"(?i)(?-u:\b)(api_?key|key|token) *= *("[^"\n]*"|[^\s;}]+)|://[^/\s@]*:[^/\s@]+@"#,
+    );
+    let assigned =
+        assigned.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
+    let reported = diagnostics.iter().filter(|found| found.file == file && found.code == "secret");
+    for secret in assigned.chain(reported.map(|found| found.span.clone())) {
+        let Some(written) = shown.get(secret.clone()) else { continue };
+        let value = secret.start + written.find('=').map_or(0, |equals| equals + 1)..secret.end;
+        shown.replace_range(value.clone(), &"*".repeat(value.len()));
+    }
+    shown
+}
+
 /// Messages quote the user's text, which may be huge or hold a key.
 fn printable(text: &str) -> String {
-    secrets::blot_out(&text.chars().take(600).collect::<String>())
+    secrets::blot_out(text)
+        .chars()
+        .take(600)
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect()
 }
 
 /// The known word that `word` is most likely a slip for.
 pub fn nearest<'k>(word: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
-    let word: String = word.to_lowercase().chars().take(80).collect();
+    let word: String = word.to_lowercase().chars().take(48).collect();
     let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
-    (known.into_iter().map(|candidate| (distance(candidate), candidate)))
-        .filter(|&(distance, _)| distance <= (word.len() / 3).clamp(1, 4))
+    let farthest = (word.len() / 3).clamp(1, 4);
+    (known.into_iter().filter(|candidate| candidate.len().abs_diff(word.len()) <= farthest))
+        .map(|candidate| (distance(candidate), candidate))
+        .filter(|&(distance, _)| distance <= farthest)
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, candidate)| candidate)
 }

@@ -2,6 +2,7 @@
 //! repository needs trust for.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::decode::{Body, Item};
 use super::diagnostic::Diagnostics;
@@ -47,10 +48,10 @@ struct Merger<'m> {
 }
 
 /// The names that an item replaces, switches off or narrows.
-fn targets(item: &Item) -> Vec<&str> {
+fn targets(item: &Item) -> BTreeSet<&str> {
     match item.body {
         Some(Body::Disable) => item.node.args().map(|entry| entry.text()).collect(),
-        Some(Body::Route(_) | Body::Test(_)) | None => Vec::new(),
+        Some(Body::Route(_) | Body::Test(_)) | None => BTreeSet::new(),
         Some(_) => [item.name()].into_iter().filter(|name| !name.is_empty()).collect(),
     }
 }
@@ -58,11 +59,20 @@ fn targets(item: &Item) -> Vec<&str> {
 /// Whether `item` acts on the node of this kind and name.
 fn touches(item: &Item, kind: &str, name: &str) -> bool {
     let reaches = match item.body {
-        Some(Body::Disable) => ["rule", "tier", "worker", "private"].contains(&kind),
+        Some(Body::Disable) => {
+            return ["rule", "tier", "worker", "private"].contains(&kind)
+                && item.node.args().any(|entry| entry.text() == name);
+        }
+        Some(Body::Route(_) | Body::Test(_)) | None => false,
         Some(Body::Exempt(_)) => ["rule", "private"].contains(&kind),
         _ => item.node.name == kind,
     };
-    reaches && targets(item).contains(&name)
+    reaches && !name.is_empty() && item.name() == name
+}
+
+/// How many rules came from the layers merged before `layer`. They stand first.
+fn inherited(rules: &[Rule], layer: Layer) -> usize {
+    rules.partition_point(|rule| rule.origin.layer != layer)
 }
 
 impl Merger<'_> {
@@ -146,10 +156,13 @@ impl Merger<'_> {
             rescale(&mut after, item);
             after
         });
-        self.policy.rules.iter().filter(|rule| protected(rule)).find(|rule| {
-            touches(item, "rule", &rule.name)
-                || after.as_ref().is_some_and(|after| loosens(rule, before, after))
-        })
+        let rules = &self.policy.rules;
+        rules.iter().take(inherited(rules, item.origin.layer)).filter(|rule| protected(rule)).find(
+            |rule| {
+                touches(item, "rule", &rule.name)
+                    || after.as_ref().is_some_and(|after| loosens(rule, before, after))
+            },
+        )
     }
 
     /// What a waiting node can do without trust: stop calls, and keep files back.
@@ -170,12 +183,11 @@ impl Merger<'_> {
         let policy = &mut self.policy;
         rescale(&mut policy.scale, item);
         let names = targets(item);
-        let named = |name: Option<&String>| name.is_some_and(|name| names.contains(&name.as_str()));
+        let named = |name: Option<&String>| name.is_some_and(|name| names.contains(name.as_str()));
         match body {
             Body::Rule(rule) => {
-                policy
-                    .rules
-                    .retain(|old| old.origin.layer == rule.origin.layer || old.name != rule.name);
+                let older = ..inherited(&policy.rules, rule.origin.layer);
+                policy.rules.extract_if(older, |old| old.name == rule.name).for_each(drop);
                 policy.rules.push(rule.clone());
             }
             Body::Provider(endpoint) => {

@@ -9,6 +9,7 @@ pub mod compile;
 mod decode;
 pub mod diagnostic;
 mod layers;
+mod limits;
 mod lint;
 pub mod load;
 mod loosening;

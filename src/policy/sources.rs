@@ -9,6 +9,7 @@ use crate::system::dirs::{Dirs, Project, policy_files};
 use crate::system::files;
 
 const LARGEST_FILE: u64 = 1 << 20;
+const LARGEST_LAYER: usize = 4 << 20;
 const MOST_FILES: usize = 200;
 
 macro_rules! built_in {
@@ -93,14 +94,13 @@ pub fn gather(dirs: &Dirs, project: &Project) -> Vec<Source> {
     for (layer, folder) in folders(dirs, project) {
         let problem = match policy_files(folder) {
             Ok(paths) => {
-                let too_many = paths.len() > MOST_FILES;
-                sources.extend(
-                    paths
-                        .into_iter()
-                        .take(MOST_FILES)
-                        .map(|path| Source::read(layer, path, project)),
-                );
-                too_many.then(|| format!("it has more than {MOST_FILES} policy files"))
+                let (wanted, mut bytes) = (sources.len() + paths.len(), 0);
+                let read = paths.into_iter().map(|path| Source::read(layer, path, project));
+                sources.extend(read.take(MOST_FILES).take_while(|source| {
+                    bytes += source.text.len();
+                    bytes <= LARGEST_LAYER
+                }));
+                (sources.len() < wanted).then(|| format!("it has more than {MOST_FILES} policy files, or {LARGEST_LAYER} bytes of them"))
             }
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>

@@ -1,8 +1,10 @@
 //! Checks the shape of nodes against the table, so that decoding needs no checks of its own.
 
 use super::diagnostic::{Diagnostics, nearest, suggest};
+use super::limits;
 use super::nodes::{self, NODES, Scope, Spec, Type};
 use super::syntax::{Entry, Node};
+use crate::system::secrets;
 
 /// Reports what is misshapen in `node` and under it, and removes the children that are.
 /// Says whether the node's own name and values are fit to decode.
@@ -29,6 +31,7 @@ fn children(parent: &mut Node, spec: &Spec, diagnostics: &mut Diagnostics) {
         diagnostics.error("shape", &parent.span, message, like(spec));
         parent.children.clear();
     }
+    limits::trim_block(parent, diagnostics);
     let mut seen: Vec<&str> = Vec::new();
     parent.children.retain_mut(|child| {
         if let Some(single) =
@@ -136,7 +139,15 @@ fn properties(node: &Node, spec: &Spec, diagnostics: &mut Diagnostics) {
                 && ["key", "api-key", "api_key", "token"].contains(&key) =>
             {
                 let help = "keep the key in an environment variable, and name that with `key-env=`";
-                diagnostics.error("secret", &entry.span, "a key does not belong in a policy", help);
+                // A key of a known form has been reported already.
+                if secrets::find(entry.text()).is_empty() {
+                    diagnostics.error(
+                        "secret",
+                        &entry.span,
+                        "a key does not belong in a policy",
+                        help,
+                    );
+                }
             }
             None => {
                 let help = if known.is_empty() { like(spec) } else { suggest(key, &known) };
@@ -200,10 +211,12 @@ fn value(entry: &Entry, kind: Type, diagnostics: &mut Diagnostics) {
         }
     };
     if !fits {
-        let help = if quoted_number {
-            "write the number without quotes".into()
-        } else {
-            format!("write {wanted}")
+        let help = match kind {
+            Type::Text | Type::Path if !entry.value.is_string() => {
+                format!("write \"{}\"", entry.value)
+            }
+            _ if quoted_number => "write the number without quotes".into(),
+            _ => format!("write {wanted}"),
         };
         diagnostics.error("type", &entry.span, format!("expected {wanted}"), help);
     } else if kind == Type::Path && !entry.quoted && entry.text().contains(['*', '?']) {

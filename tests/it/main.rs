@@ -12,6 +12,8 @@
 mod agent;
 mod agreement;
 mod bad_input;
+mod check;
+mod docs;
 mod layers;
 mod mcp;
 mod provider;

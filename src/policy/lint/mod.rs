@@ -1,5 +1,6 @@
 //! Mistakes in policies that are well formed.
 
+mod coverage;
 mod names;
 mod rules;
 mod values;

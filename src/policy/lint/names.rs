@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::coverage::covers;
 use crate::policy::decode::{Body, Item};
 use crate::policy::diagnostic::{Diagnostics, nearest};
 use crate::policy::model::{Layer, Route};
@@ -11,12 +12,16 @@ use crate::policy::syntax::{Entry, Node};
 
 const DECLARING: &[&str] = &["threshold", "rule", "provider", "worker", "tier", "private"];
 
+/// How many names of a kind are tried for a "did you mean".
+const MOST_CANDIDATES: usize = 1_000;
+
 /// A use of a name, and the nodes that could declare it.
 type Reference<'n> = (&'static [&'static str], &'n Entry);
 
 /// Checks every name, and takes the meaning from items with an unknown or duplicate one.
 pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnostics) {
     let mut faulty = Vec::new();
+    let mut repeated = BTreeSet::new();
     let mut declared: BTreeMap<(&str, &str), Vec<&Item>> = BTreeMap::new();
     for (index, item) in items.iter().enumerate() {
         let (kind, name) = (item.node.name.as_str(), item.name());
@@ -37,12 +42,18 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
                 help,
             );
             // Two rules can both stay in force, which loses no `block`.
-            faulty.extend((kind != "rule").then_some(index));
+            faulty.extend(
+                (kind != "rule" || !repeated.insert((item.origin.file, name))).then_some(index),
+            );
         } else {
             namesakes.push(item);
         }
     }
 
+    let of_kind = |kind| {
+        let names = declared.range((kind, "")..).take_while(move |((other, _), _)| *other == kind);
+        names.map(|((_, name), _)| *name).take(MOST_CANDIDATES)
+    };
     let mut used = BTreeSet::new();
     for (index, item) in items.iter().enumerate() {
         diagnostics.file = item.origin.file;
@@ -52,9 +63,10 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
                 used.insert((*kind, name));
                 continue;
             }
-            let known =
-                declared.keys().filter(|(kind, _)| kinds.contains(kind)).map(|(_, name)| *name);
-            let help = match nearest(name, known.take(2_000)) {
+            let known = kinds.iter().flat_map(|kind| of_kind(kind));
+            // Looking for a near name is costly, and only so many mistakes are shown.
+            let near = diagnostics.has_room().then(|| nearest(name, known)).flatten();
+            let help = match near {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!(
                     "declare it with `{} {name} …`, or remove this",
@@ -92,14 +104,11 @@ pub fn names(items: &mut [Item], sources: &[Source], diagnostics: &mut Diagnosti
         let help = match kind {
             _ if first.origin.layer == Layer::BuiltIn || first.body.is_none() => continue,
             "worker" => format!("add `route {name}` to send files to it"),
-            "threshold" | "provider" => {
-                let others = declared
-                    .keys()
-                    .filter(|other| other.0 == kind && other.1 != name)
-                    .map(|other| other.1);
-                nearest(name, others.take(2_000))
-                    .map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"))
-            }
+            "threshold" | "provider" => nearest(
+                name,
+                of_kind(kind).filter(|other| *other != name && used.contains(&(kind, *other))),
+            )
+            .map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?")),
             _ => continue,
         };
         diagnostics.file = first.origin.file;
@@ -160,13 +169,13 @@ pub fn routes(items: &[Item], diagnostics: &mut Diagnostics) {
     let mut earlier: Vec<&Route> = Vec::new();
     for item in items {
         let Some(Body::Route(route)) = &item.body else { continue };
-        let covers = |first: &&&Route| {
-            let holds = |paths| first.paths.iter().any(|first| first.covers(paths));
+        let shadows = |first: &&&Route| {
+            let holds = |paths| first.paths.iter().any(|first| covers(first, paths, diagnostics));
             first.origin.layer == route.origin.layer
                 && (first.paths.is_empty()
                     || (!route.paths.is_empty() && route.paths.iter().all(holds)))
         };
-        if let Some(first) = earlier.iter().find(covers) {
+        if let Some(first) = earlier.iter().find(shadows) {
             diagnostics.file = item.origin.file;
             let message = format!(
                 "this route is shadowed: `route {}` takes all its files first",

@@ -1,5 +1,8 @@
 //! Rules that can never fire, or whose actions make no sense for what they match.
 
+use std::collections::BTreeSet;
+
+use super::coverage::covers;
 use crate::policy::diagnostic::Diagnostics;
 use crate::policy::rule::{Amount, Condition, Measure, Rule, ToolMatch};
 use crate::policy::syntax::Node;
@@ -78,7 +81,7 @@ pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
         );
     }
     let possible = rule.conditions.iter().map(sorts).fold(ALL, |all, one| all & one);
-    if let Some(reason) = contradiction(&rule.conditions) {
+    if let Some(reason) = contradiction(&rule.conditions, diagnostics) {
         return diagnostics.error(
             "never-fires",
             &node.span,
@@ -123,7 +126,7 @@ pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
 }
 
 /// Why the conditions cannot all hold, when that is certain.
-fn contradiction(conditions: &[Condition]) -> Option<String> {
+fn contradiction(conditions: &[Condition], diagnostics: &mut Diagnostics) -> Option<String> {
     let mut possible = ALL;
     for (index, condition) in conditions.iter().enumerate() {
         possible &= sorts(condition);
@@ -137,7 +140,9 @@ fn contradiction(conditions: &[Condition]) -> Option<String> {
             ));
         }
         if let Condition::Unless(inner) = condition
-            && inner.iter().all(|inner| conditions.iter().any(|outer| implies(outer, inner)))
+            && inner
+                .iter()
+                .all(|inner| conditions.iter().any(|outer| implies(outer, inner, diagnostics)))
         {
             return Some(format!("`{condition}` takes back everything that the rule matches"));
         }
@@ -147,11 +152,12 @@ fn contradiction(conditions: &[Condition]) -> Option<String> {
         .find_map(|measure| empty_range(conditions, measure))
 }
 
-fn implies(outer: &Condition, inner: &Condition) -> bool {
+fn implies(outer: &Condition, inner: &Condition, diagnostics: &mut Diagnostics) -> bool {
     match (outer, inner) {
-        (Condition::Path(outer), Condition::Path(inner)) => inner.covers(outer),
+        (Condition::Path(outer), Condition::Path(inner)) => covers(inner, outer, diagnostics),
         (Condition::Tool(outer), Condition::Tool(inner)) => {
-            outer.iter().all(|tool| inner.contains(tool))
+            let inner: BTreeSet<String> = inner.iter().map(ToString::to_string).collect();
+            outer.iter().all(|tool| inner.contains(&tool.to_string()))
         }
         _ => outer == inner,
     }

@@ -18,6 +18,7 @@ use super::diagnostic::{Diagnostics, Span};
 
 const DEEPEST: usize = 16;
 const LONGEST_NODE: usize = 64 * 1024;
+const MOST_NODES: usize = 50_000;
 const MOST_ERRORS: usize = 200;
 
 /// A node as written.
@@ -116,6 +117,7 @@ pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Vec<Node> {
         tokens: Tokens::new(text).peekable(),
         diagnostics,
         errors_before,
+        nodes: 0,
         given_up: false,
     }
     .block(None, 0)
@@ -126,6 +128,7 @@ struct Parser<'a> {
     tokens: Peekable<Tokens<'a>>,
     diagnostics: &'a mut Diagnostics,
     errors_before: usize,
+    nodes: usize,
     given_up: bool,
 }
 
@@ -205,6 +208,11 @@ impl Parser<'_> {
     }
 
     fn node(&mut self, first: Token, depth: usize) -> Node {
+        self.nodes += 1;
+        if self.nodes > MOST_NODES && !std::mem::replace(&mut self.given_up, true) {
+            let message = format!("this file has more than {MOST_NODES} nodes");
+            self.diagnostics.error("limit", &first.span, message, "split it into several files");
+        }
         let mut head = vec![first];
         let mut children = None;
         let mut trailing = false;

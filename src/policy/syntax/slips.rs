@@ -5,13 +5,12 @@ use crate::policy::diagnostic::Diagnostics;
 
 /// Reports the slips among one node's tokens, and says whether there were any.
 pub fn report(text: &str, tokens: &[Token], diagnostics: &mut Diagnostics) -> bool {
-    let mut reported: Vec<String> = Vec::new();
+    let mut reported = std::collections::BTreeSet::new();
     for token in tokens {
         let spelling = text.get(token.span.clone()).unwrap_or_default();
         let Some((code, message, help)) = slip(token.kind, spelling) else { continue };
-        if code == "unquoted-glob" || !reported.contains(&message) {
-            diagnostics.error(code, &token.span, &message, help);
-            reported.push(message);
+        if reported.insert(message.clone()) {
+            diagnostics.error(code, &token.span, message, help);
         }
     }
     !reported.is_empty()
@@ -43,9 +42,18 @@ fn slip(kind: Kind, spelling: &str) -> Option<(&'static str, String, String)> {
         {
             syntax("KDL strings take plain double quotes", "write \"text\"")
         }
+        // It is not repeated, since it may hold a password.
         Kind::Word if spelling.contains("://") => {
-            syntax("a URL needs quotes", &format!("write \"{spelling}\""))
+            syntax("a URL needs quotes", "put it in double quotes")
         }
+        Kind::Word if spelling.starts_with(['<', '>']) => {
+            syntax("a policy has no `<` or `>`", "write `over=300` or `under=300`")
+        }
+        Kind::Word if spelling.contains('/') && !spelling.contains(['*', '\\']) => Some((
+            "unquoted-glob",
+            format!("`{spelling}` needs quotes, because it has a `/`"),
+            format!("write \"{spelling}\""),
+        )),
         Kind::Word if spelling.contains(['/', '\\']) => Some((
             "unquoted-glob",
             format!("`{spelling}` needs quotes: outside them, KDL reads `/*` and `//` as comments"),

@@ -1,0 +1,48 @@
+//! How much a policy may hold. Lints and merging compare nodes with one another, so their number is
+//! bounded, well above real use.
+
+use std::collections::BTreeMap;
+
+use super::diagnostic::Diagnostics;
+use super::model::Layer;
+use super::syntax::Node;
+
+const MOST_IN_A_BLOCK: usize = 200;
+
+fn most_in_a_layer(kind: &str) -> usize {
+    match kind {
+        "rule" => 10_000,
+        "test" => 2_000,
+        "tier" => 20,
+        _ => 500,
+    }
+}
+
+/// How many top-level nodes of each kind each layer has had.
+#[derive(Debug, Default)]
+pub struct Census(BTreeMap<(Layer, String), usize>);
+
+impl Census {
+    /// Counts `node` and says whether there is room for it. Only the first without room is reported.
+    pub fn admit(&mut self, layer: Layer, node: &Node, diagnostics: &mut Diagnostics) -> bool {
+        let (kind, most) = (&node.name, most_in_a_layer(&node.name));
+        let count = self.0.entry((layer, kind.clone())).or_default();
+        *count += 1;
+        if *count == most + 1 {
+            let message = format!("there are more than {most} `{kind}` nodes");
+            let help = "merge some; one node can list many paths or names";
+            diagnostics.error("limit", &node.span, message, help);
+        }
+        *count <= most
+    }
+}
+
+/// Reports a block that holds too many nodes, and drops the excess.
+pub fn trim_block(parent: &mut Node, diagnostics: &mut Diagnostics) {
+    if parent.children.len() > MOST_IN_A_BLOCK {
+        let message = format!("this block holds more than {MOST_IN_A_BLOCK} nodes");
+        let help = "merge some; one `path` can list many globs";
+        diagnostics.error("limit", &parent.span, message, help);
+        parent.children.truncate(MOST_IN_A_BLOCK);
+    }
+}

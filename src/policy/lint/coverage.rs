@@ -1,0 +1,23 @@
+//! Whether one set of paths holds another. Every glob is tried against every other, so a run may
+//! spend only so much on it; past that, the lints that ask find nothing.
+
+use crate::policy::diagnostic::Diagnostics;
+use crate::policy::pattern::PathSet;
+
+/// Counted in pairs of short globs.
+const MOST_COMPARISONS: usize = 200_000;
+const SHORT_GLOB: usize = 32;
+
+/// Whether `outer` certainly holds all of `inner`.
+pub fn covers(outer: &PathSet, inner: &PathSet, diagnostics: &mut Diagnostics) -> bool {
+    if diagnostics.comparisons > MOST_COMPARISONS {
+        return false;
+    }
+    let cost = weight(outer).saturating_mul(weight(inner));
+    diagnostics.comparisons = diagnostics.comparisons.saturating_add(cost);
+    diagnostics.comparisons <= MOST_COMPARISONS && outer.covers(inner)
+}
+
+fn weight(paths: &PathSet) -> usize {
+    paths.0.iter().map(|glob| (glob.to_string().len() / SHORT_GLOB + 1).pow(2)).sum()
+}
