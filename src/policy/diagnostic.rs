@@ -62,6 +62,7 @@ impl Diagnostic {
             Severity::Warning => miette::Severity::Warning,
         };
         let drawable = (1..=LARGEST_DRAWN).contains(&source.text.len())
+            && self.span.len() <= WIDEST_LINE
             && source.text.lines().all(|line| line.len() <= WIDEST_LINE);
         let message = if drawable { self.message.clone() } else { self.summary(source) };
         let diagnostic = MietteDiagnostic::new(message)

@@ -4,6 +4,7 @@
 //! takes exponential time on nested slashdashes. So the blocks and comments are found here, and the
 //! crate reads one node's name and values at a time.
 
+mod plain;
 mod slips;
 #[cfg(test)]
 mod tests;
@@ -282,20 +283,23 @@ impl Parser<'_> {
             );
             return garbled;
         }
+        if let Some(entries) = plain::entries(self.text, tokens) {
+            return Node { entries, garbled: false, ..garbled };
+        }
         if slips::report(self.text, tokens, self.diagnostics) {
             return garbled;
         }
         // Spaces stand in for comments and line continuations, so that offsets carry over.
-        let mut plain = String::with_capacity(span.len());
+        let mut spaced = String::with_capacity(span.len());
         for token in tokens {
-            plain.extend(std::iter::repeat_n(' ', token.span.start - span.start - plain.len()));
-            plain.push_str(self.text.get(token.span.clone()).unwrap_or_default());
+            spaced.extend(std::iter::repeat_n(' ', token.span.start - span.start - spaced.len()));
+            spaced.push_str(self.text.get(token.span.clone()).unwrap_or_default());
         }
         let placed = |inner: miette::SourceSpan| {
             let start = self.text.floor_char_boundary((span.start + inner.offset()).min(span.end));
             start..self.text.floor_char_boundary((start + inner.len()).min(span.end))
         };
-        match KdlNode::parse(&plain) {
+        match KdlNode::parse(&spaced) {
             Ok(node) => {
                 let entries = node.entries().iter().map(|entry| Entry {
                     key: entry.name().map(|key| key.value().to_owned()),

@@ -71,6 +71,19 @@ proptest! {
     }
 
     #[test]
+    fn plain_nodes_are_read_as_the_kdl_crate_reads_them(
+        text in r#"n( ?(a|b-c|inf|0|17|-3|\+4|=|k=|""|"x y"|"é")){0,5}"#,
+    ) {
+        let tokens: Vec<Token> = Tokens::new(&text).collect();
+        if let Some(entries) = plain::entries(&text, &tokens) {
+            let mut expected = Shape::new();
+            theirs(&KdlDocument::parse(&text).unwrap(), 0, &mut expected);
+            let found: Vec<_> = entries.into_iter().map(|entry| (entry.key, entry.value)).collect();
+            prop_assert_eq!(&found, &expected[0].2);
+        }
+    }
+
+    #[test]
     fn every_span_lies_on_the_text(text in r##"([a1 \n{}";=#\\/*()é-]|/-|""")*"##) {
         let mut diagnostics = Diagnostics::default();
         parse(&text, &mut diagnostics);
