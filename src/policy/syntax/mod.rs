@@ -4,6 +4,7 @@
 //! takes exponential time on nested slashdashes. So the blocks and comments are found here, and the
 //! crate reads one node's name and values at a time.
 
+mod plain;
 mod slips;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use super::diagnostic::{Diagnostics, Span};
 
 const DEEPEST: usize = 16;
 const LONGEST_NODE: usize = 64 * 1024;
+const MOST_NODES: usize = 50_000;
 const MOST_ERRORS: usize = 200;
 
 /// A node as written.
@@ -116,6 +118,7 @@ pub fn parse(text: &str, diagnostics: &mut Diagnostics) -> Vec<Node> {
         tokens: Tokens::new(text).peekable(),
         diagnostics,
         errors_before,
+        nodes: 0,
         given_up: false,
     }
     .block(None, 0)
@@ -126,6 +129,7 @@ struct Parser<'a> {
     tokens: Peekable<Tokens<'a>>,
     diagnostics: &'a mut Diagnostics,
     errors_before: usize,
+    nodes: usize,
     given_up: bool,
 }
 
@@ -205,6 +209,11 @@ impl Parser<'_> {
     }
 
     fn node(&mut self, first: Token, depth: usize) -> Node {
+        self.nodes += 1;
+        if self.nodes > MOST_NODES && !std::mem::replace(&mut self.given_up, true) {
+            let message = format!("this file has more than {MOST_NODES} nodes");
+            self.diagnostics.error("limit", &first.span, message, "split it into several files");
+        }
         let mut head = vec![first];
         let mut children = None;
         let mut trailing = false;
@@ -274,20 +283,23 @@ impl Parser<'_> {
             );
             return garbled;
         }
+        if let Some(entries) = plain::entries(self.text, tokens) {
+            return Node { entries, garbled: false, ..garbled };
+        }
         if slips::report(self.text, tokens, self.diagnostics) {
             return garbled;
         }
         // Spaces stand in for comments and line continuations, so that offsets carry over.
-        let mut plain = String::with_capacity(span.len());
+        let mut spaced = String::with_capacity(span.len());
         for token in tokens {
-            plain.extend(std::iter::repeat_n(' ', token.span.start - span.start - plain.len()));
-            plain.push_str(self.text.get(token.span.clone()).unwrap_or_default());
+            spaced.extend(std::iter::repeat_n(' ', token.span.start - span.start - spaced.len()));
+            spaced.push_str(self.text.get(token.span.clone()).unwrap_or_default());
         }
         let placed = |inner: miette::SourceSpan| {
             let start = self.text.floor_char_boundary((span.start + inner.offset()).min(span.end));
             start..self.text.floor_char_boundary((start + inner.len()).min(span.end))
         };
-        match KdlNode::parse(&plain) {
+        match KdlNode::parse(&spaced) {
             Ok(node) => {
                 let entries = node.entries().iter().map(|entry| Entry {
                     key: entry.name().map(|key| key.value().to_owned()),
