@@ -8,11 +8,11 @@ import argparse
 import ast
 import re
 import statistics
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from harness import print_table, scratch
 
 LONG_LINES = 350
 TARGET = 0.8
@@ -44,30 +44,15 @@ def top_level_names(source: bytes) -> set[str]:
             names.add(node.name)
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            names.update(
-                target.id for target in targets if isinstance(target, ast.Name)
-            )
+            names.update(target.id for target in targets if isinstance(target, ast.Name))
     return names
 
 
-def read(program: Path, folder: Path, path: Path, home: str) -> bytes:
-    """Return what `read` prints, with no settings but the built-in ones."""
-    command = [str(program), "read", str(path.relative_to(folder))]
-    return subprocess.run(
-        command, cwd=folder, env={"HOME": home}, capture_output=True, check=True
-    ).stdout
-
-
-def report(label: str, reductions: list[float]) -> None:
-    """Print the median and the tenth percentile."""
-    if reductions:
-        median, tenth = (
-            statistics.median(reductions),
-            sorted(reductions)[len(reductions) // 10],
-        )
-        print(
-            f"{label}: {len(reductions)} files, median {median:.1%} smaller, p10 {tenth:.1%}"
-        )
+def row(label: str, reductions: list[float]) -> list[str]:
+    """Return the count, the median and the tenth percentile."""
+    median = statistics.median(reductions)
+    tenth = sorted(reductions)[len(reductions) // 10]
+    return [label, str(len(reductions)), f"{median:.1%}", f"{tenth:.1%}"]
 
 
 def main() -> int:
@@ -80,9 +65,9 @@ def main() -> int:
     everything: list[float] = []
     python: list[float] = []
     defined = missing = 0
-    with tempfile.TemporaryDirectory() as home:
+    with scratch() as home:
         for path, content in long_texts(folder):
-            output = read(program, folder, path, home)
+            output = home.output([program, "read", path.relative_to(folder)], folder)
             everything.append(1 - len(output) / len(content))
             if path.suffix != ".py":
                 continue
@@ -93,8 +78,11 @@ def main() -> int:
             missing += len(absent)
             if absent:
                 print(f"{path.relative_to(folder)} lacks {', '.join(sorted(absent))}")
-    report("Python", python)
-    report("All text", everything)
+    groups = {"Python": python, "All text": everything}
+    print_table(
+        ["Files", "Count", "Smaller, median", "Smaller, 10th percentile"],
+        [row(label, reductions) for label, reductions in groups.items() if reductions],
+    )
     print(f"Top-level definitions missing: {missing} of {defined}")
     return int(missing > 0 or (bool(python) and statistics.median(python) < TARGET))
 
