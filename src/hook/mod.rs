@@ -78,6 +78,8 @@ fn answer(raw: Value) -> Option<Value> {
         );
         answer.notices.extend(around::tell_once(gate.conversation.as_ref(), notice));
     }
+    // The process is about to end, which frees a large policy faster than dropping it would.
+    std::mem::forget(gate);
     form.reply(answer)
 }
 

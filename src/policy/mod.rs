@@ -18,6 +18,7 @@ pub mod pattern;
 pub mod reference;
 pub mod rule;
 pub mod sources;
+mod stars;
 mod syntax;
 pub mod trust;
 mod validate;

@@ -1,13 +1,15 @@
 //! Globs over text and over paths.
 //!
 //! Building a matcher costs more than the rest of a hook call, so a glob is stored as text, ruled
-//! out by its literal parts where possible, and compiled only when those are all present.
+//! out by its literal parts where possible, and compiled only when `stars` cannot match it.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
+
+use super::stars;
 
 /// Stands for "any name": only a wildcard can match it.
 const ANY_NAME: &str = "\u{1}";
@@ -93,6 +95,15 @@ impl Glob {
         }
         if !self.has_literals_of(text) {
             return false;
+        }
+        let direct = if self.is_path() { stars::path_matches } else { stars::text_matches };
+        let answer = if self.ignores_case() {
+            direct(&self.source.to_ascii_lowercase(), &text.to_ascii_lowercase())
+        } else {
+            direct(&self.source, text)
+        };
+        if let Some(matches) = answer {
+            return matches;
         }
         let matcher = self.matcher.get_or_init(|| {
             Box::new(
