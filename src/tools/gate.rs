@@ -33,6 +33,9 @@ pub enum Surface {
 pub trait Caller: Sync {
     /// Puts a yes-or-no question to the user. Nothing, when there is nobody to ask.
     fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>>;
+
+    /// Says how a long call is getting on. It is cheap, and may reach nobody.
+    fn progress(&self, _message: &str) {}
 }
 
 /// Why one of our tools gave no result.

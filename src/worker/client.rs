@@ -48,6 +48,19 @@ pub struct Reply {
     pub spend: Spend,
 }
 
+/// The provider said that the prompt exceeds its context, or dropped part of it in silence.
+#[derive(Debug, thiserror::Error)]
+#[error("the prompt is longer than its context")]
+pub struct TooLong {
+    /// The context size in tokens, where the provider gave it away.
+    pub context: Option<u64>,
+}
+
+/// How many tokens the worker can take in one exchange, its answer included.
+pub fn context_size(_worker: &Worker) -> u64 {
+    32_000
+}
+
 /// The worker's key, if it needs one.
 pub fn key(worker: &Worker) -> anyhow::Result<Option<String>> {
     let from = |variable: &String| {
