@@ -10,6 +10,7 @@ pub mod code;
 pub mod engine;
 pub mod hook;
 pub mod mcp;
+pub mod output;
 pub mod policy;
 pub mod setup;
 pub mod store;

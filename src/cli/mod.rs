@@ -3,6 +3,7 @@
 mod check;
 mod doctor;
 mod explain;
+mod run;
 mod setup;
 mod tools;
 mod trust;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::policy::reference;
+use crate::system::platform;
 use crate::tools::{Failure, Gate, Surface};
 use crate::{hook, mcp};
 
@@ -51,6 +53,10 @@ enum Command {
     Read(tools::ReadArgs),
     /// Have a worker read files and answer a question
     Ask(tools::AskArgs),
+    /// Run a command, and print a short form of its output
+    Run(run::RunArgs),
+    /// Print the full output of an earlier command, or search it
+    Recall(run::RecallArgs),
     /// Call any of the MCP server's tools
     Call(tools::CallArgs),
     /// Answer an agent's hook event, given as JSON on standard input
@@ -86,6 +92,10 @@ pub fn main() -> ExitCode {
                 writeln!(io::stderr(), "{refusal}").ok();
                 return ExitCode::from(REFUSED);
             }
+            Some(Failure::Exited { code, report }) => {
+                print(report).ok();
+                return ExitCode::from(*code);
+            }
             Some(Failure::Failed(inner)) => inner,
             None => &error,
         };
@@ -114,6 +124,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Read(args) => tools::read(args)?,
         Command::Ask(args) => tools::ask(args)?,
+        Command::Run(args) => return run::run(args),
+        Command::Recall(args) => run::recall(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
@@ -130,15 +142,26 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 /// Prints `text` as whole lines.
 fn print(text: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text))
+    write!(
+        io::stdout(),
+        "{text}{}",
+        if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }
+    )
 }
 
 fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let output = runtime.block_on(future);
+    // A signal drops the future, which ends the commands that it started.
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            output = future => Ok(output),
+            Ok(code) = platform::stop_signal() => Err(code),
+        }
+    });
     // A thread may still be waiting on standard input.
     runtime.shutdown_background();
-    Ok(output)
+    outcome.map_err(|code| std::process::exit(code.into()))
 }
 
 /// The gate for this run. A person may be watching, so they are told if the policy is broken.

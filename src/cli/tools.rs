@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::{block_on, open_gate, print, setup};
 use crate::engine::request::Input;
+use crate::engine::span::Cut;
 use crate::policy::vocabulary::BULK_READ;
 use crate::tools::{self, Caller, registry};
 
 /// The person at the terminal, if there is one.
-struct Terminal;
+pub struct Terminal;
 
 impl Caller for Terminal {
     fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>> {
@@ -26,7 +27,7 @@ pub struct ReadArgs {
     /// The file
     path: String,
     /// Only these lines: `120-180`, `120-` or `120`
-    #[arg(long, value_name = "A-B", value_parser = line_range)]
+    #[arg(long, value_name = "A-B", value_parser = Cut::parse_lines)]
     lines: Option<(u64, Option<u64>)>,
     /// The outline was not enough: print all of it
     #[arg(long)]
@@ -39,22 +40,6 @@ impl ReadArgs {
         let (offset, limit) = self.lines.unzip();
         fields(json!({"file_path": self.path, "offset": offset, "limit": limit.flatten()}))
     }
-}
-
-/// The first line, and how many.
-fn line_range(text: &str) -> Result<(u64, Option<u64>), &'static str> {
-    let number = |text: &str| {
-        text.trim().parse::<u64>().ok().filter(|&line| line > 0).ok_or("lines are counted from 1")
-    };
-    let (first, last) = text.split_once(['-', ',', ':']).unwrap_or((text, text));
-    let first = number(first)?;
-    if last.is_empty() {
-        return Ok((first, None));
-    }
-    Ok((
-        first,
-        Some(number(last)?.checked_sub(first).ok_or("the range ends before it starts")? + 1),
-    ))
 }
 
 #[derive(Args)]

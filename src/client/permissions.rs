@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::commands;
 use crate::engine::facts::{Objection, Target};
+use crate::engine::shell::Line;
 use crate::policy::pattern::{PathGlob, PathSet, Style};
 use crate::system::dirs::{Dirs, Project};
 use crate::system::{files, platform};
@@ -18,6 +20,7 @@ use crate::system::{files, platform};
 #[serde(default)]
 struct Settings {
     permissions: Option<Written>,
+    sandbox: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,7 +36,8 @@ struct Rule {
     written: String,
     tool: String,
     /// With none, the rule covers every use of the tool.
-    paths: Option<PathSet>,
+    specifier: Option<String>,
+    paths: PathSet,
 }
 
 /// The rules of every settings file together.
@@ -43,6 +47,8 @@ pub struct Permissions {
     ask: Vec<Rule>,
     reachable: Vec<PathBuf>,
     unreadable: Option<String>,
+    /// The client confines the commands that it runs, which does not reach an MCP server's.
+    pub sandboxed: bool,
 }
 
 impl Permissions {
@@ -53,7 +59,10 @@ impl Permissions {
         let mut permissions = Self { reachable, ..Self::default() };
         for file in settings_files(dirs, project) {
             let written = match read(&file) {
-                Ok(written) => written,
+                Ok(Settings { permissions: written, sandbox }) => {
+                    permissions.sandboxed |= sandbox.get("enabled") == Some(&true.into());
+                    written.unwrap_or_default()
+                }
                 Err(error) => {
                     permissions.unreadable = Some(format!("{}: {error}", file.display()));
                     continue;
@@ -72,11 +81,40 @@ impl Permissions {
 
     /// What the client would say if one of `tools` were used on `target`.
     pub fn objection(&self, tools: &[&str], target: &Target) -> Option<Objection> {
+        self.strictest(tools, target, |rule| target.is_in(&rule.paths))
+    }
+
+    /// What the client would say if Bash were to run `line`, written as `text`, in `cwd`.
+    pub fn objection_to_line(&self, text: &str, line: &Line, cwd: &Target) -> Option<Objection> {
+        let covers = |rule: &Rule| {
+            rule.specifier.as_ref().is_some_and(|it| commands::matches(it, text, line))
+        };
+        self.strictest(&["Bash"], cwd, covers).or_else(|| {
+            // A rule may cover the part of the line that could not be made out.
+            let rule = self
+                .deny
+                .iter()
+                .chain(&self.ask)
+                .find(|rule| rule.tool == "Bash" && !line.understood)?;
+            Some(Objection::Asks(format!(
+                "{}, and this line cannot be checked against that",
+                rule.written
+            )))
+        })
+    }
+
+    fn strictest(
+        &self,
+        tools: &[&str],
+        target: &Target,
+        covers: impl Fn(&Rule) -> bool,
+    ) -> Option<Objection> {
         let first = |rules: &[Rule]| {
-            let covers = |rule: &&Rule| rule.paths.as_ref().is_none_or(|paths| target.is_in(paths));
-            let named =
+            let mut named =
                 rules.iter().filter(|rule| rule.tool == "*" || tools.contains(&rule.tool.as_str()));
-            named.into_iter().find(covers).map(|rule| rule.written.clone())
+            named
+                .find(|rule| rule.specifier.is_none() || covers(rule))
+                .map(|rule| rule.written.clone())
         };
         let outside = !self.reachable.iter().any(|folder| target.path().starts_with(folder));
         (first(&self.deny).map(Objection::Denied))
@@ -102,7 +140,7 @@ fn settings_files(dirs: &Dirs, project: &Project) -> Vec<PathBuf> {
     files
 }
 
-fn read(file: &Path) -> anyhow::Result<Written> {
+fn read(file: &Path) -> anyhow::Result<Settings> {
     let bytes = match files::read(file, 16 << 20) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Vec::new()
@@ -114,7 +152,7 @@ fn read(file: &Path) -> anyhow::Result<Written> {
         text.trim_start_matches('\u{feff}'),
         &Default::default(),
     )?;
-    Ok(settings.and_then(|settings| settings.permissions).unwrap_or_default())
+    Ok(settings.unwrap_or_default())
 }
 
 impl Rule {
@@ -123,9 +161,17 @@ impl Rule {
             Some((tool, rest)) => (tool, Some(rest.strip_suffix(')').unwrap_or(rest).trim())),
             None => (written.trim(), None),
         };
-        let paths =
-            specifier.filter(|pattern| !pattern.is_empty()).map(|pattern| paths(pattern, bases));
-        Self { written: written.to_owned(), tool: tool.to_owned(), paths }
+        let specifier = specifier.filter(|pattern| !pattern.is_empty());
+        let paths = specifier
+            .filter(|_| tool != "Bash")
+            .map(|pattern| paths(pattern, bases))
+            .unwrap_or_default();
+        Self {
+            written: written.to_owned(),
+            tool: tool.to_owned(),
+            specifier: specifier.map(str::to_owned),
+            paths,
+        }
     }
 }
 

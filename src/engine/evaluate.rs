@@ -2,9 +2,10 @@
 
 use super::conditions::Subject;
 use super::decision::{Decision, Firing};
-use super::facts::{Facts, Objection, Target};
-use super::request::{Effect, Operation, Request};
+use super::facts::{Facts, Target};
+use super::request::{Effect, Request};
 use super::routing::destination;
+use super::safeguards::safeguards;
 use crate::policy::Policy;
 use crate::policy::rule::Action;
 use crate::policy::vocabulary::{BULK_READ, OUR_PREFIX};
@@ -31,15 +32,7 @@ pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decisi
         }
     }
     if request.ours {
-        for (index, operation) in request.operations.iter().enumerate() {
-            let firing = |(rule, action): (&str, _)| Firing {
-                rule: rule.to_owned(),
-                origin: None,
-                action,
-                operation: index,
-            };
-            firings.extend(safeguards(policy, operation, facts).map(firing));
-        }
+        firings.extend(safeguards(policy, request, facts));
     }
     firings.sort_by_key(|firing| firing.action.rank());
     let mut decision = Decision { firings };
@@ -82,34 +75,4 @@ fn applied(
 pub fn can_delegate(policy: &Policy, target: &Target, facts: &dyn Facts) -> bool {
     destination(policy, target).is_ok_and(|worker| facts.can_send(target, worker))
         && evaluate(policy, &Request::delegation(target), facts).refusal().is_none()
-}
-
-/// What holds for our own tools under any policy: the client's permissions, and the routes.
-fn safeguards(
-    policy: &Policy,
-    operation: &Operation,
-    facts: &dyn Facts,
-) -> impl Iterator<Item = (&'static str, Action)> {
-    let objection = facts.objection(operation).map(|objection| match objection {
-        Objection::Denied(rule) => {
-            ("client-permissions", Action::Block(format!("The client's settings deny {rule}.")))
-        }
-        Objection::Asks(rule) => {
-            ("client-permissions", Action::Ask(format!("The client's settings ask about {rule}.")))
-        }
-        Objection::Unknown(reason) => (
-            "client-permissions",
-            Action::Block(format!("The client's permission rules cannot be read: {reason}.")),
-        ),
-        Objection::Outside => (
-            "project-boundary",
-            Action::Block("It is outside the project and the directories added to it.".to_owned()),
-        ),
-    });
-    let delegated = operation.target.as_ref().filter(|_| operation.effect == Effect::Delegate);
-    let withheld = delegated.and_then(|target| destination(policy, target).err());
-    let withheld = withheld.map(|why| {
-        (why.name(), Action::Block(format!("It goes to no worker: {}.", why.reason(policy))))
-    });
-    objection.into_iter().chain(withheld)
 }

@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use super::request::Operation;
+use super::shell::Line;
 use super::span::{Cut, Extent};
 use crate::policy::model::Worker;
 use crate::policy::pattern::{PathSet, Place};
@@ -42,6 +43,8 @@ pub enum Objection {
     Denied(String),
     /// This `permissions.ask` rule matches.
     Asks(String),
+    /// The client would run the command in its sandbox, and we cannot.
+    Unconfined,
     /// The path is outside the project and the directories that the user added.
     Outside,
     /// The client's rules cannot be read, for this reason.
@@ -70,6 +73,9 @@ pub trait Facts {
 
     /// What the client would say to this operation.
     fn objection(&self, operation: &Operation) -> Option<Objection>;
+
+    /// What the client would say to running this shell line, written as `text`, in `cwd`.
+    fn objection_to_line(&self, text: &str, line: &Line, cwd: &Target) -> Option<Objection>;
 
     /// Whether sending the file to this worker could succeed.
     fn can_send(&self, target: &Target, worker: &Worker) -> bool;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::facts::{Facts, Objection, Target};
 use super::request::Operation;
+use super::shell::Line;
 use super::span::{Cut, Extent, Size};
 use crate::policy::model::Worker;
 use crate::policy::pattern::Place;
@@ -55,6 +56,10 @@ impl Facts for Imagined {
     }
 
     fn objection(&self, _: &Operation) -> Option<Objection> {
+        None
+    }
+
+    fn objection_to_line(&self, _: &str, _: &Line, _: &Target) -> Option<Objection> {
         None
     }
 

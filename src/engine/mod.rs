@@ -7,6 +7,7 @@ pub mod facts;
 pub mod imagined;
 pub mod request;
 pub mod routing;
+mod safeguards;
 pub mod shell;
 pub mod span;
 #[cfg(test)]

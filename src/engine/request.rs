@@ -28,6 +28,8 @@ pub struct Request {
     pub operations: Vec<Operation>,
     /// The shell line that it runs.
     pub line: Option<Line>,
+    /// Where we would run that line.
+    pub cwd: Option<Target>,
     /// We carry it out, so the client's own checks fall to us.
     pub ours: bool,
 }
@@ -151,7 +153,7 @@ impl Request {
         if operations.is_empty() {
             operations.push(Operation::new(Effect::Other, None));
         }
-        Ok(Self { tool: tool.to_owned(), input, operations, line, ours: false })
+        Ok(Self { tool: tool.to_owned(), input, operations, line, cwd: None, ours: false })
     }
 
     /// A call that we carry out.
@@ -159,7 +161,7 @@ impl Request {
         if operations.is_empty() {
             operations.push(Operation::new(Effect::Other, None));
         }
-        Self { tool: tool.to_owned(), input, operations, line: None, ours: true }
+        Self { tool: tool.to_owned(), input, operations, line: None, cwd: None, ours: true }
     }
 
     /// `bulk_read` on one file.
@@ -172,7 +174,7 @@ impl Request {
     pub fn prompt(text: &str) -> Self {
         let operations = vec![Operation::new(Effect::Prompt(Size::of(text.as_bytes())), None)];
         let input = Input::from_iter([("prompt".to_owned(), text.into())]);
-        Self { tool: String::new(), input, operations, line: None, ours: false }
+        Self { tool: String::new(), input, operations, line: None, cwd: None, ours: false }
     }
 }
 

@@ -41,6 +41,26 @@ impl Cut {
         Self { unit: Unit::Lines, from: Edge::Start(skipped), to }
     }
 
+    /// Reads `120-180`, `120-` or `120` as the first line and how many.
+    pub fn parse_lines(text: &str) -> Result<(u64, Option<u64>), &'static str> {
+        let number = |text: &str| {
+            text.trim()
+                .parse::<u64>()
+                .ok()
+                .filter(|&line| line > 0)
+                .ok_or("lines are counted from 1")
+        };
+        let (first, last) = text.split_once(['-', ',', ':']).unwrap_or((text, text));
+        let first = number(first)?;
+        if last.is_empty() {
+            return Ok((first, None));
+        }
+        Ok((
+            first,
+            Some(number(last)?.checked_sub(first).ok_or("the range ends before it starts")? + 1),
+        ))
+    }
+
     /// The part of `within` that this cut keeps.
     pub fn narrow(&self, within: Range<u64>) -> Range<u64> {
         let place = |edge| match edge {
@@ -74,6 +94,11 @@ impl Size {
     /// Estimated tokens, at the 3.6 bytes each that real conversations average.
     pub fn tokens(self) -> u64 {
         self.bytes.saturating_mul(10).div_ceil(36)
+    }
+
+    /// The bytes in about this many tokens.
+    pub fn bytes_in(tokens: u64) -> usize {
+        usize::try_from(tokens.saturating_mul(36) / 10).unwrap_or(usize::MAX)
     }
 
     /// What `cuts` would keep, if all lines were equally long.

@@ -67,6 +67,8 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     ("ToolSearch", None),
     ("Workflow", None),
     (BULK_READ, Some(Kind::Read)),
+    ("recall", Some(Kind::Mcp)),
+    ("run_command", Some(Kind::Shell)),
     ("status", Some(Kind::Mcp)),
 ];
 

@@ -1,3 +1,4 @@
 //! What is remembered between calls.
 
+pub mod captures;
 pub mod conversation;

@@ -38,3 +38,78 @@ pub fn shell(line: &str) -> std::process::Command {
     command.args(["-c", line]);
     command
 }
+
+/// Runs `line` in the shell that agents write their commands for.
+pub fn agent_shell(line: &str) -> std::process::Command {
+    let mut command = std::process::Command::new("/usr/bin/env");
+    command.args(["bash", "-c", "--", line]);
+    command
+}
+
+/// The code that a shell would report: 128 plus the signal, for a process that one ended.
+pub fn exit_code(status: std::process::ExitStatus) -> u8 {
+    use std::os::unix::process::ExitStatusExt;
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .and_then(|code| code.try_into().ok())
+        .unwrap_or(1)
+}
+
+/// The reading end of a pipe, for the async runtime.
+pub fn pipe_reader(
+    reader: std::io::PipeReader,
+) -> std::io::Result<impl tokio::io::AsyncRead + Unpin> {
+    tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())
+}
+
+/// Whether standard output goes to another program.
+pub fn stdout_is_piped() -> bool {
+    rustix::fs::fstat(std::io::stdout())
+        .is_ok_and(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode).is_fifo())
+}
+
+/// Finishes when the process is asked to stop, with the code that it should exit with.
+pub async fn stop_signal() -> std::io::Result<u8> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut hangup, mut interrupt) =
+        (signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(tokio::select! {
+        _ = hangup.recv() => 129,
+        _ = interrupt.recv() => 130,
+        _ = terminate.recv() => 143,
+    })
+}
+
+/// A child and everything that it starts. All of them are killed when this is dropped.
+pub struct ProcessGroup(Option<rustix::process::Pid>);
+
+impl ProcessGroup {
+    /// Starts `command` as the leader of a new group.
+    pub fn spawn(command: std::process::Command) -> std::io::Result<(tokio::process::Child, Self)> {
+        let child = tokio::process::Command::from(command).process_group(0).spawn()?;
+        let leader = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()));
+        Ok((child, Self(leader)))
+    }
+
+    /// Tells them to clean up and exit.
+    pub fn ask_to_end(&self) {
+        self.signal(rustix::process::Signal::TERM);
+    }
+
+    fn signal(&self, signal: rustix::process::Signal) {
+        self.0.map(|leader| rustix::process::kill_process_group(leader, signal));
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        self.signal(rustix::process::Signal::KILL);
+    }
+}
+
+/// Replaces this process with `command`. It returns only if that fails.
+pub fn become_command(mut command: std::process::Command) -> std::io::Error {
+    std::os::unix::process::CommandExt::exec(&mut command)
+}

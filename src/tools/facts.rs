@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Gate;
+use super::{Gate, Surface};
 use crate::client::permissions::Permissions;
 use crate::engine::facts::{Facts, Objection, Target};
 use crate::engine::request::{Effect, Operation};
+use crate::engine::shell::Line;
 use crate::engine::span::{Cut, Extent, Size};
 use crate::policy::model::Worker;
 use crate::policy::pattern::Place;
@@ -27,6 +28,13 @@ pub fn sample(path: &Path) -> Option<(Vec<u8>, Size)> {
     // A line that the sample cuts short may be the file's only one.
     let ended = (seen.lines - 1) as f64;
     Some((start, Size { lines: (ended * bytes as f64 / seen.bytes as f64) as u64 + 1, bytes }))
+}
+
+impl Gate {
+    fn permissions(&self) -> &Permissions {
+        self.permissions
+            .get_or_init(|| Permissions::load(&self.dirs, &self.project, &self.added_dirs))
+    }
 }
 
 impl Facts for Gate {
@@ -81,12 +89,19 @@ impl Facts for Gate {
             | Effect::Search
             | Effect::List => &["Read"],
             Effect::Edit => &["Edit", "Write"],
+            Effect::Other if operation.command.is_some() => &["Read"],
             Effect::Prompt(_) | Effect::Other => return None,
         };
-        let permissions = self
-            .permissions
-            .get_or_init(|| Permissions::load(&self.dirs, &self.project, &self.added_dirs));
-        permissions.objection(tools, operation.target.as_ref()?)
+        // Any command may name a program or a library elsewhere, but none may name a denied file.
+        let objection = self.permissions().objection(tools, operation.target.as_ref()?);
+        objection.filter(|it| operation.effect != Effect::Other || *it != Objection::Outside)
+    }
+
+    fn objection_to_line(&self, text: &str, line: &Line, cwd: &Target) -> Option<Objection> {
+        let unconfined = self.permissions().sandboxed && self.surface == Surface::Mcp;
+        self.permissions()
+            .objection_to_line(text, line, cwd)
+            .or(unconfined.then_some(Objection::Unconfined))
     }
 
     fn can_send(&self, target: &Target, worker: &Worker) -> bool {

@@ -44,6 +44,14 @@ pub enum Failure {
     /// The policy, or the user, said no.
     #[error("{0}")]
     Refused(String),
+    /// A command ran and failed.
+    #[error("{report}")]
+    Exited {
+        /// Its exit code.
+        code: u8,
+        /// The tool's result.
+        report: String,
+    },
     /// Something went wrong.
     #[error("{0:#}")]
     Failed(#[from] anyhow::Error),

@@ -3,14 +3,17 @@
 pub mod around;
 mod bulk_read;
 pub mod call;
+pub mod captured;
 pub mod cases;
 pub mod explain;
 mod facts;
 pub mod gate;
 mod outline;
 pub mod read;
+pub mod recall;
 mod refusal;
 pub mod registry;
+pub mod run_command;
 mod status;
 
 pub use gate::{Caller, Failure, Gate, Surface};

@@ -20,6 +20,7 @@ mod provider;
 mod reads;
 mod reload;
 mod rules;
+mod run_command;
 mod sandbox;
 mod server;
 mod setup;

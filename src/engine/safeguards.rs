@@ -1,0 +1,63 @@
+//! What holds for our own tools under any policy: the client's permissions, and the routes.
+
+use super::decision::Firing;
+use super::facts::{Facts, Objection};
+use super::request::{Effect, Request, strings};
+use super::routing::destination;
+use crate::policy::Policy;
+use crate::policy::rule::Action;
+
+/// The refusals and questions that `request` meets, apart from any rule.
+pub fn safeguards(policy: &Policy, request: &Request, facts: &dyn Facts) -> Vec<Firing> {
+    let mut firings = Vec::new();
+    let mut fire = |operation, (rule, action): (&str, Action)| {
+        firings.push(Firing { rule: rule.to_owned(), origin: None, action, operation });
+    };
+    if let (Some(line), Some(cwd), Some(text)) =
+        (&request.line, &request.cwd, strings(&request.input, &["command"]).next())
+        && let Some(objection) = facts.objection_to_line(text, line, cwd)
+    {
+        // It concerns the line, and none of its operations.
+        fire(request.operations.len(), answer_to(objection));
+    }
+    for (index, operation) in request.operations.iter().enumerate() {
+        if let Some(objection) = facts.objection(operation) {
+            fire(index, answer_to(objection));
+        }
+        if operation.effect == Effect::Delegate
+            && let Some(Err(why)) =
+                operation.target.as_ref().map(|target| destination(policy, target))
+        {
+            fire(
+                index,
+                (
+                    why.name(),
+                    Action::Block(format!("It goes to no worker: {}.", why.reason(policy))),
+                ),
+            );
+        }
+    }
+    firings
+}
+
+fn answer_to(objection: Objection) -> (&'static str, Action) {
+    let action = match objection {
+        Objection::Denied(rule) => Action::Block(format!("The client's settings deny {rule}.")),
+        Objection::Asks(rule) => Action::Ask(format!("The client's settings ask about {rule}.")),
+        Objection::Unconfined => {
+            Action::Ask("This would run outside the client's sandbox.".to_owned())
+        }
+        Objection::Unknown(reason) => {
+            Action::Block(format!("The client's permission rules cannot be read: {reason}."))
+        }
+        Objection::Outside => {
+            return (
+                "project-boundary",
+                Action::Block(
+                    "It is outside the project and the directories added to it.".to_owned(),
+                ),
+            );
+        }
+    };
+    ("client-permissions", action)
+}

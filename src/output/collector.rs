@@ -1,0 +1,66 @@
+//! Holds any amount of output in bounded memory.
+
+use super::generic::troubled_lines;
+
+/// How much is kept from each end.
+const END: usize = 8 << 20;
+/// How much is kept of the error lines between the ends.
+const ERRORS: usize = 256 << 10;
+const LONGEST_ERROR: usize = 1_000;
+
+/// The start and the end of a stream, and the lines between them that look like errors.
+#[derive(Debug, Default)]
+pub struct Collector {
+    head: Vec<u8>,
+    errors: Vec<u8>,
+    tail: Vec<u8>,
+    dropped: u64,
+}
+
+impl Collector {
+    /// Takes the next piece of the stream.
+    pub fn push(&mut self, bytes: &[u8]) {
+        let (first, rest) = bytes.split_at(bytes.len().min(END - self.head.len()));
+        self.head.extend_from_slice(first);
+        self.tail.extend_from_slice(rest);
+        if self.tail.len() > 2 * END {
+            let excess = self.tail.get(..self.tail.len() - END).unwrap_or_default();
+            let cut = memchr::memrchr(b'\n', excess).filter(|&newline| newline > END / 2);
+            let middle = cut.and_then(|newline| excess.get(..=newline)).unwrap_or(excess);
+            let starts =
+                (self.errors.len() < ERRORS).then(|| troubled_lines(middle)).unwrap_or_default();
+            for rest in starts.into_iter().filter_map(|start| middle.get(start..)) {
+                if self.errors.len() < ERRORS {
+                    self.errors.extend(
+                        rest.iter()
+                            .take(LONGEST_ERROR)
+                            .take_while(|&&byte| byte != b'\n')
+                            .chain(b"\n"),
+                    );
+                }
+            }
+            self.dropped += middle.len() as u64;
+            self.tail.drain(..middle.len());
+        }
+    }
+
+    /// How many bytes it has been given.
+    pub fn length(&self) -> u64 {
+        (self.head.len() + self.tail.len()) as u64 + self.dropped
+    }
+
+    /// What was kept, with the gap marked.
+    pub fn finish(mut self) -> Vec<u8> {
+        if self.dropped > 0 {
+            let gap = format!(
+                "\n[tokenpolicy: the next {} bytes were too many to keep, but for these lines]\n",
+                self.dropped
+            );
+            self.head.extend(
+                [gap.as_bytes(), &self.errors, b"[tokenpolicy: the output goes on]\n"].concat(),
+            );
+        }
+        self.head.extend(self.tail);
+        self.head
+    }
+}

@@ -1,0 +1,59 @@
+//! What a terminal would show of some output: no escape codes, and no overwritten text.
+
+use std::borrow::Cow;
+
+const ESCAPE: char = '\u{1b}';
+
+/// `text` without colours, cursor movements and progress that a carriage return wrote over.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let mut start = shown.len();
+        for version in line.trim_end_matches(['\r', '\n']).split('\r') {
+            let previous = start..shown.len();
+            push_without_escapes(version, &mut shown);
+            if shown.len() > previous.end {
+                start = previous.start;
+                shown.replace_range(previous, "");
+            }
+        }
+        shown.extend(line.ends_with('\n').then_some('\n'));
+    }
+    shown.into()
+}
+
+fn push_without_escapes(mut text: &str, shown: &mut String) {
+    while let Some((before, sequence)) = text.split_once(ESCAPE) {
+        shown.push_str(before);
+        let mut rest = sequence.chars();
+        match rest.next() {
+            Some('[') => _ = rest.find(|c| ('@'..='~').contains(c)),
+            // A title or a link, ended by BEL or by `ESC \`.
+            Some(']') => {
+                _ = rest
+                    .find(|&c| c == '\u{7}' || c == ESCAPE)
+                    .filter(|&c| c == ESCAPE)
+                    .map(|_| rest.next())
+            }
+            Some('(' | ')') => _ = rest.next(),
+            _ => {}
+        }
+        text = rest.as_str();
+    }
+    shown.push_str(text);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shows_what_a_terminal_would() {
+        assert_eq!(plain("\u{1b}[1;31merror\u{1b}[0m\u{1b}(B: é\r\n"), "error: é\n");
+        assert_eq!(plain("10%\r50%\rdone\r\u{1b}[K\nnext"), "done\nnext");
+        assert_eq!(plain("\u{1b}]8;;file:///a\u{1b}\\a.c\u{1b}]8;;\u{7}:3"), "a.c:3");
+    }
+}

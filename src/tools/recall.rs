@@ -1,0 +1,152 @@
+//! `recall`: part of an earlier command's full output, or a search through all of them.
+
+use std::fmt::Write;
+
+use anyhow::Context;
+use regex::{Regex, RegexBuilder};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::call::Call;
+use super::registry::{Tool, schema_of};
+use super::{Gate, Surface};
+use crate::engine::Request;
+use crate::engine::span::{Cut, Size};
+use crate::output::terminal;
+
+const MOST_LISTED: usize = 20;
+const HITS_FROM_EACH: usize = 5;
+/// Of a long line with a match, this much is shown on each side of it.
+const AROUND_MATCH: usize = 300;
+
+/// The tool.
+pub const TOOL: Tool = Tool {
+    name: "recall",
+    description: "Use instead of running a command again: returns what was left out of its output. query searches every capture.",
+    read_only: true,
+    schema: schema_of::<Arguments>,
+    request: |input, _| Ok(Request::ours("recall", input, Vec::new())),
+    run: |call| Box::pin(async move { Ok(run(call)?) }),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    id: Option<String>,
+    /// e.g. 120-180
+    lines: Option<String>,
+    grep: Option<String>,
+    query: Option<String>,
+}
+
+/// The call that returns capture `id`.
+pub fn call_for(gate: &Gate, id: &str) -> String {
+    if gate.surface == Surface::Cli {
+        format!("tokenpolicy recall {id}")
+    } else {
+        format!("recall(id={id})")
+    }
+}
+
+fn run(call: Call) -> anyhow::Result<String> {
+    let Arguments { id, lines, grep, query } = call.arguments()?;
+    let room = Size::bytes_in(call.gate.threshold("recall-budget"));
+    let patterns = grep
+        .iter()
+        .map(String::as_str)
+        .chain(query.iter().flat_map(|query| query.split_whitespace()));
+    let patterns = patterns.map(pattern).collect::<Result<Vec<_>, _>>()?;
+    let Some(id) = id else { return Ok(search(call.gate, &patterns, room)) };
+    let capture = call.gate.captures().load(id.trim())?;
+    call.tally().capture = Some(id);
+    let range = lines
+        .as_deref()
+        .map_or(Ok((1, None)), Cut::parse_lines)
+        .ok()
+        .context("give lines as a range, such as 120-180")?;
+    let text = String::from_utf8_lossy(&capture.output);
+    let text = terminal::plain(&text);
+    let wanted = Cut::lines(range.0, range.1).narrow(0..u64::MAX);
+    let mut lines = (0..wanted.end)
+        .zip(text.lines())
+        .filter(|(index, _)| wanted.contains(index))
+        .filter_map(|(index, line)| {
+            Some((
+                index + 1,
+                if patterns.is_empty() {
+                    line.to_owned()
+                } else {
+                    hit(index + 1, line, &patterns)?
+                },
+            ))
+        });
+    let mut part = String::new();
+    for (number, line) in lines.by_ref() {
+        if !part.is_empty() && part.len() + line.len() > room {
+            return Ok(format!("{part}[{} more lines: lines=\"{number}-\"]", lines.count() + 1));
+        }
+        let (start, rest) = line.split_at(line.floor_char_boundary(room));
+        let rest = if rest.is_empty() {
+            String::new()
+        } else {
+            format!("[{} more bytes: use grep]", rest.len())
+        };
+        writeln!(part, "{start}{rest}")?;
+    }
+    Ok(if part.is_empty() {
+        format!("None of its {} lines match.", text.lines().count())
+    } else {
+        part
+    })
+}
+
+/// A regular expression or, if it is not one, plain text. Letter case is ignored.
+fn pattern(text: &str) -> Result<Regex, regex::Error> {
+    let build = |source: &str| RegexBuilder::new(source).case_insensitive(true).build();
+    build(&format!("{}|(?:{text})", regex::escape(text))).or_else(|_| build(&regex::escape(text)))
+}
+
+fn hit(number: u64, line: &str, patterns: &[Regex]) -> Option<String> {
+    let found = patterns
+        .first()?
+        .find(line)
+        .filter(|_| patterns.iter().skip(1).all(|other| other.is_match(line)))?;
+    let start = line.floor_char_boundary(found.start().saturating_sub(AROUND_MATCH));
+    let end = line.floor_char_boundary(found.start() + 2 * AROUND_MATCH);
+    let cut = |is_cut| if is_cut { "…" } else { "" };
+    Some(format!("{number}:{}{}{}", cut(start > 0), line.get(start..end)?, cut(end < line.len())))
+}
+
+/// The newest captures that have a line with every pattern in it.
+fn search(gate: &Gate, patterns: &[Regex], room: usize) -> String {
+    let (captures, mut report, mut listed) = (gate.captures(), String::new(), 0);
+    let mut ids = captures.ids().into_iter();
+    for (id, capture) in
+        ids.by_ref().filter_map(|id| captures.load(&id).ok().map(|capture| (id, capture)))
+    {
+        let text = String::from_utf8_lossy(&capture.output);
+        let text = terminal::plain(&text);
+        let mut hits =
+            (1..).zip(text.lines()).filter_map(|(number, line)| hit(number, line, patterns));
+        let shown: String = hits.by_ref().take(HITS_FROM_EACH).map(|hit| hit + "\n").collect();
+        if shown.is_empty() && !patterns.is_empty() {
+            continue;
+        }
+        let more = Some(hits.count())
+            .filter(|&more| more > 0)
+            .map(|more| format!("[{more} more]\n"))
+            .unwrap_or_default();
+        let command: String =
+            capture.command.lines().next().unwrap_or_default().chars().take(100).collect();
+        write!(report, "{id} $ {command}\n{shown}{more}").ok();
+        listed += 1;
+        if listed == MOST_LISTED || report.len() > room {
+            break;
+        }
+    }
+    match ids.len() {
+        0 if report.is_empty() => "No capture in this project matches.".to_owned(),
+        0 => report,
+        older => format!("{report}[{older} older captures not searched]"),
+    }
+}

@@ -1,0 +1,222 @@
+//! `run_command`, `run` and `recall`.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::provider::{Provider, Response};
+use crate::sandbox::Sandbox;
+use crate::server::Server;
+
+const NOISY_FAILURE: &str = "seq 3000; echo 'error: the one that matters' >&2; seq 3000; exit 3";
+
+fn capture_id(report: &str) -> String {
+    report.split("recall").nth(1).unwrap().trim_start_matches("(id=").trim()[..9].to_owned()
+}
+
+fn with_worker(provider: &Provider) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.user_policy(&(provider.worker("w") + "route w"));
+    sandbox
+}
+
+/// Waits for the process whose id is in the project's file `pid` to be gone.
+fn assert_ended(sandbox: &Sandbox) {
+    let stat = format!("/proc/{}/stat", sandbox.read("pid").trim());
+    let running = || std::fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z "));
+    assert!(
+        (0..500).any(|_| !running() || (std::thread::sleep(Duration::from_millis(20)), false).1)
+    );
+}
+
+#[test]
+fn short_output_comes_back_itself_without_a_worker() {
+    let provider = Provider::answering("unused");
+    let sandbox = with_worker(&provider);
+    sandbox.write("sub/x", "");
+    let mut server = Server::start(&sandbox);
+    assert_eq!(
+        server.call("run_command", json!({"command": "ls; cat", "cwd": "sub"})).unwrap(),
+        "Succeeded: exit code 0\nx\n"
+    );
+    assert_eq!(
+        server.call("run_command", json!({"command": "echo no; exit 2"})).unwrap_err(),
+        "FAILED: exit code 2\nno\n"
+    );
+    assert!(provider.received().is_empty());
+}
+
+#[test]
+fn a_worker_reports_on_long_output_but_never_gives_the_verdict() {
+    let provider = Provider::answering("All is well.");
+    let sandbox = with_worker(&provider);
+    let mut server = Server::start(&sandbox);
+    let report = server
+        .call("run_command", json!({"command": NOISY_FAILURE, "question": "What broke?"}))
+        .unwrap_err();
+    assert!(
+        report.starts_with("FAILED: exit code 3\nAll is well.") && report.contains("billed"),
+        "{report}"
+    );
+    assert!(
+        provider.seen().contains("the one that matters")
+            && provider.seen().ends_with("What broke?")
+    );
+
+    let id = capture_id(&report);
+    assert_eq!(
+        server.call("recall", json!({"id": id, "lines": "3000-3001"})).unwrap(),
+        "3000\nerror: the one that matters\n"
+    );
+    assert_eq!(
+        server.call("recall", json!({"id": id, "grep": "ONE (that"})).unwrap(),
+        "None of its 6001 lines match."
+    );
+    assert!(
+        server
+            .call("recall", json!({"query": "matters ERROR"}))
+            .unwrap()
+            .contains("\n3001:error: the one")
+    );
+    assert!(server.call("recall", json!({"id": id})).unwrap().ends_with("-\"]"));
+    assert!(server.call("recall", json!({"id": "../../x"})).is_err());
+}
+
+#[test]
+fn with_no_worker_or_a_failing_one_the_result_is_still_useful() {
+    let broken =
+        Provider::scripted(|_, _| Response::json(401, json!({"error": {"message": "bad key"}})));
+    for sandbox in [Sandbox::new(), with_worker(&broken)] {
+        let output = sandbox.run(&["run", "--question", "What broke?", "--", NOISY_FAILURE]);
+        assert_eq!(output.code, 3);
+        assert!(
+            output.stdout.starts_with("FAILED")
+                && output.stdout.contains("the one that matters")
+                && output.stdout.len() < 7_000
+        );
+        assert_eq!(
+            sandbox.run(&["recall", &capture_id(&output.stdout)]).stdout.lines().count(),
+            6_001
+        );
+    }
+}
+
+#[test]
+fn output_that_may_quote_a_kept_file_goes_to_no_worker() {
+    let provider = Provider::answering("Seen.");
+    let sandbox = with_worker(&provider);
+    sandbox.policy("private \"customers/**\"");
+    sandbox.write(".claude/settings.json", r#"{"permissions": {"deny": ["Read(./vault/**)"]}}"#);
+    for path in ["customers/my list.csv", "vault/x.txt", ".env"] {
+        sandbox.write(path, "SECRET\n".repeat(600));
+    }
+    sandbox.write("leak.sh", "grep -H . \"$1\"*");
+    for command in [
+        "cat .env",
+        "cat customers/*",
+        "grep -rh SECRET .",
+        "sh leak.sh customers/m",
+        "sh leak.sh vault/x",
+    ] {
+        let output = sandbox.run(&["run", "--question", "What?", "--", command]);
+        assert!(output.stdout.contains("No worker was asked"), "{command}: {output:?}");
+    }
+    assert!(provider.received().is_empty());
+}
+
+#[test]
+fn a_timeout_ends_the_children_and_keeps_the_output() {
+    let sandbox = Sandbox::new();
+    let command = "echo started; (trap '' TERM; sleep 300) & echo $! > pid; wait";
+    let report = Server::start(&sandbox)
+        .call("run_command", json!({"command": command, "timeout": 1}))
+        .unwrap_err();
+    assert!(report.starts_with("FAILED: timed out") && report.contains("started"), "{report}");
+    assert_ended(&sandbox);
+}
+
+#[test]
+fn a_background_child_neither_holds_the_call_nor_outlives_it() {
+    let sandbox = Sandbox::new();
+    assert!(
+        Server::start(&sandbox)
+            .call("run_command", json!({"command": "sleep 300 & echo $! > pid"}))
+            .is_ok()
+    );
+    assert_ended(&sandbox);
+}
+
+#[test]
+fn a_cancelled_call_ends_its_command_and_keeps_the_output() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox);
+    let arguments =
+        json!({"command": "echo so far; sleep 0.2; sleep 300 & echo $! > new; mv new pid; wait"});
+    server.send(json!({"id": "slow", "method": "tools/call", "params": {"name": "run_command", "arguments": arguments}}));
+    while !sandbox.project.join("pid").exists() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    server.send(json!({"method": "notifications/cancelled", "params": {"requestId": "slow"}}));
+    assert_ended(&sandbox);
+    assert!(server.call("recall", json!({"query": "so far"})).unwrap().contains("1:so far"));
+}
+
+#[test]
+fn it_obeys_our_rules_and_the_clients() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("rule no-mkdir { command mkdir; block }");
+    sandbox.write("vault/x", "");
+    let deny = ["Bash(touch:*)", "Bash(git * --force)", "Read(./vault/**)", "Edit(locked)"];
+    sandbox.write(
+        ".claude/settings.json",
+        json!({"permissions": {"deny": deny, "ask": ["Bash(ln *)"]}}).to_string(),
+    );
+    let mut server = Server::start(&sandbox);
+    let refused = [
+        "mkdir a",
+        "true && A=1 touch a",
+        "sh -c '/bin/touch a'",
+        "git push a/b --force",
+        "ln -s b a",
+        "cat vault/x",
+        "echo > locked",
+        "$(echo touch) a",
+    ];
+    for command in refused {
+        assert!(
+            server
+                .call("run_command", json!({"command": command}))
+                .unwrap_err()
+                .starts_with("tokenpolicy rule"),
+            "{command}"
+        );
+        assert_eq!(sandbox.run(&["run", "--", command]).code, 77, "{command}");
+    }
+    assert!(
+        server
+            .call("run_command", json!({"command": "true", "cwd": ".."}))
+            .unwrap_err()
+            .contains("outside")
+    );
+    assert!(!sandbox.project.join("a").exists() && !sandbox.project.join("locked").exists());
+    assert!(server.call("run_command", json!({"command": "echo touch a"})).is_ok());
+    sandbox.write(".claude/settings.json", r#"{"sandbox": {"enabled": true}}"#);
+    assert!(
+        server.call("run_command", json!({"command": "true"})).unwrap_err().contains("sandbox")
+    );
+}
+
+#[test]
+fn run_is_the_command_itself_when_piped_onward() {
+    let sandbox = Sandbox::new();
+    let output =
+        sandbox.feed(&["run", "--", "sh", "-c", "cat; seq 5000; echo 'it''s' >&2; exit 7"], "in\n");
+    assert_eq!(
+        (output.code, output.stdout.lines().count(), output.stderr.as_str()),
+        (7, 5_001, "its\n")
+    );
+    assert_eq!(
+        sandbox.run(&["run", "--compact", "--", "echo", "a  b", "$HOME"]).stdout,
+        "a  b $HOME\n"
+    );
+}
