@@ -27,8 +27,7 @@ impl Collector {
             let excess = self.tail.get(..self.tail.len() - END).unwrap_or_default();
             let cut = memchr::memrchr(b'\n', excess).filter(|&newline| newline > END / 2);
             let middle = cut.and_then(|newline| excess.get(..=newline)).unwrap_or(excess);
-            let starts =
-                (self.errors.len() < ERRORS).then(|| troubled_lines(middle)).unwrap_or_default();
+            let starts = troubled_lines(if self.errors.len() < ERRORS { middle } else { &[] });
             for rest in starts.into_iter().filter_map(|start| middle.get(start..)) {
                 if self.errors.len() < ERRORS {
                     self.errors.extend(
