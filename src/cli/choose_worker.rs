@@ -1,0 +1,74 @@
+//! Which worker `init` sets up: the one its flags name, or one that the user agrees to.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+
+use super::setup::confirm;
+use crate::policy::Policy;
+use crate::policy::diagnostic::suggest;
+use crate::policy::model::Endpoint;
+use crate::setup::WorkerChoice;
+
+#[derive(Debug, clap::Args)]
+pub struct WorkerArgs {
+    /// Send delegated work to this preset: openrouter, deepseek, groq, openai, ollama or local
+    #[arg(long, requires = "model")]
+    provider: Option<String>,
+    /// The provider's id for the worker's model
+    #[arg(long, requires = "provider")]
+    model: Option<String>,
+}
+
+impl WorkerArgs {
+    /// Without flags, only an answer at the terminal chooses a worker, and only if `may_ask`.
+    pub fn choose(self, policy: &Policy, may_ask: bool) -> Result<Option<WorkerChoice>> {
+        if let Some((provider, model)) = self.provider.zip(self.model) {
+            let known: Vec<&str> = policy.providers.keys().map(String::as_str).collect();
+            let provider = known.iter().find(|name| name.eq_ignore_ascii_case(&provider)).map_or(provider.clone(), |name| (*name).to_owned());
+            ensure!(
+                known.contains(&provider.as_str()),
+                "no provider is named `{provider}`; {}",
+                suggest(&provider, &known)
+            );
+            return Ok(Some(WorkerChoice { provider, model }));
+        }
+        if !may_ask || !policy.workers.is_empty() {
+            return Ok(None);
+        }
+        for (provider, endpoint) in &policy.providers {
+            let Some((variable, true)) = key_variable(endpoint) else { continue };
+            let offer = format!("{variable} is set. Let {provider} read your code, as a worker?");
+            if confirm(&offer)? == Some(true) {
+                write!(io::stderr(), "Its model's id (empty for no worker): ")?;
+                let model = io::stdin().lines().next().transpose()?.unwrap_or_default();
+                let choice = WorkerChoice { provider: provider.clone(), model };
+                return Ok(Some(choice).filter(|choice| !choice.model.trim().is_empty()));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// What the user still has to do before a worker can answer.
+pub fn next_step(policy: &Policy, choice: Option<&WorkerChoice>) -> Option<String> {
+    if let Some(choice) = choice {
+        let (variable, is_set) = key_variable(policy.providers.get(&choice.provider)?)?;
+        return (!is_set).then(|| format!("{variable} is not set; export it where the agent starts."));
+    }
+    let describe = |(name, endpoint): (&String, &Endpoint)| match key_variable(endpoint) {
+        Some((variable, true)) => format!("\n  {name:<11} {variable} is set"),
+        Some((variable, false)) => format!("\n  {name:<11} needs {variable}"),
+        None => format!("\n  {name:<11} {}", endpoint.url),
+    };
+    policy.workers.is_empty().then(|| {
+        let choices: String = policy.providers.iter().map(describe).collect();
+        format!("a worker is optional. To add one: tokenpolicy init --provider P --model M{choices}")
+    })
+}
+
+/// The variable that holds the endpoint's key, and whether it is set.
+fn key_variable(endpoint: &Endpoint) -> Option<(&str, bool)> {
+    let variable = endpoint.key_env.as_deref()?;
+    Some((variable, std::env::var(variable).is_ok_and(|key| !key.trim().is_empty())))
+}

@@ -1,0 +1,77 @@
+//! The worker that `init` writes. It goes in the user's layer, where it needs no trust and sends no
+//! teammate's code anywhere.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use kdl::KdlValue;
+
+use super::Target;
+use super::plan::Plan;
+use crate::policy::compile::compile;
+use crate::policy::model::Layer;
+use crate::policy::sources::{self, Source};
+
+const HEADER: &str = "// Written by `tokenpolicy init`. Files that are not private may go to this worker.";
+
+/// A preset, and a model that it serves.
+#[derive(Debug)]
+pub struct WorkerChoice {
+    /// The preset's name.
+    pub provider: String,
+    /// The provider's id for the model.
+    pub model: String,
+}
+
+impl WorkerChoice {
+    fn policy(&self) -> String {
+        let [provider, model] = [&self.provider, &self.model].map(|text| KdlValue::from(text.trim()));
+        format!("{HEADER}\nworker default provider={provider} model={model}\nroute default\n")
+    }
+
+    /// Whether `text` is what some choice would write, and so holds nothing of the user's.
+    fn could_write(text: &str) -> bool {
+        let choice = || {
+            let document: kdl::KdlDocument = text.parse().ok()?;
+            let value = |key: &str| Some(document.get("worker")?.get(key)?.as_string()?.to_owned());
+            Some(Self { provider: value("provider")?, model: value("model")? })
+        };
+        let is_short = text.len() < 1000 && !text.contains(['{', '*']);
+        is_short && choice().is_some_and(|choice| choice.policy() == text.replace("\r\n", "\n"))
+    }
+}
+
+fn path(target: &Target) -> PathBuf {
+    target.dirs.config.join("policies/worker.kdl")
+}
+
+/// Writes the worker and its route, unless that would leave the policy with a new error.
+pub fn add(plan: &mut Plan, target: &Target, choice: &WorkerChoice) -> Result<()> {
+    let (path, text) = (path(target), choice.policy());
+    ensure!(
+        plan.read(&path)?.is_none_or(|text| WorkerChoice::could_write(&text)),
+        "{} has been edited; change the worker there",
+        path.display()
+    );
+    let mut sources = sources::gather(target.dirs, target.project);
+    sources.retain(|source| source.layer <= Layer::User && source.path != path);
+    let known: Vec<String> = compile(&sources).errors().map(|error| error.message.clone()).collect();
+    let place = sources.partition_point(|source| source.layer < Layer::User || source.path < path);
+    let ours = Source {
+        layer: Layer::User,
+        name: path.display().to_string(),
+        path: path.clone(),
+        text: text.clone().into(),
+        unreadable: None,
+    };
+    sources.insert(place, ours);
+    if let Some(error) = compile(&sources).errors().find(|error| !known.contains(&error.message)) {
+        bail!("this worker does not fit your policy: {}; {}", error.message, error.help);
+    }
+    plan.write(&path, Some(text))
+}
+
+/// Removes the file that [`add`] created, unless it has been edited.
+pub fn remove(plan: &mut Plan, target: &Target) -> Result<()> {
+    plan.restore(&path(target), |earlier| earlier.is_none()).map(drop)
+}

@@ -1,0 +1,174 @@
+//! Why an exchange failed, whether another try could help, and what to change if not.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::client::key;
+use super::http::Response;
+use crate::policy::model::Worker;
+use crate::system::secrets;
+
+const LONGEST_QUOTE: usize = 400;
+
+/// Providers share no error codes, so these are matched against the whole error, in lower case.
+const TOO_LONG: &[&str] = &[
+    "context_length",
+    "context length",
+    "context size",
+    "context window",
+    "prompt is too long",
+    "prompt too long",
+    "request too large",
+];
+const BEFORE_LIMIT: &[&str] = &["\"n_ctx\":", "context length is ", "context size (", ": limit "];
+const OUT_OF_CREDIT: &[&str] = &["insufficient_quota", "insufficient balance"];
+const NO_MODEL: &[&str] = &[
+    "not found",
+    "not_found",
+    "not exist",
+    "decommissioned",
+    "deprecated",
+    "retired",
+    "not a valid",
+    "invalid model",
+    "unknown model",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// It may pass, perhaps after a wait that the provider named.
+    Passing(Option<Duration>),
+    /// The same request would fail again.
+    Lasting,
+    /// The deadline passed.
+    TimedOut,
+    /// The model takes no effort setting.
+    EffortRefused,
+    /// The model ran, but gave no whole answer.
+    Unfinished,
+    /// The prompt exceeds a context, perhaps of a known size.
+    TooLong(Option<u64>),
+}
+
+#[derive(Debug)]
+pub struct Fault {
+    pub kind: Kind,
+    /// A clause about the worker, fit to show to anyone.
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub fn lasting(message: String) -> Self {
+        Self::new(Kind::Lasting, message)
+    }
+
+    pub fn timed_out(limit: Duration) -> Self {
+        let seconds = limit.as_secs();
+        Self::new(Kind::TimedOut, format!("it timed out after {seconds} s; raise its `timeout=`"))
+    }
+
+    /// The error that a response reports, whether in its status or only in its body.
+    pub fn reported(worker: &Worker, model: &str, response: &Response) -> Option<Self> {
+        let error = (["/error", "/0/error", "/choices/0/error"].iter())
+            .find_map(|pointer| response.json.pointer(pointer).filter(|error| !error.is_null()));
+        if error.is_none() && response.status.is_success() {
+            return None;
+        }
+        let inner = error.and_then(|error| error.get("code")?.as_u64());
+        let status = inner
+            .filter(|_| response.status.is_success())
+            .unwrap_or(response.status.as_u16().into());
+        let whole = error.map_or_else(|| response.text.clone(), Value::to_string).to_lowercase();
+        let (kind, advice) = diagnose(worker, model, status, &whole, response.retry_after);
+
+        let error = error.unwrap_or(&response.json);
+        // A gateway's own message is vague, and it passes on the provider's beside it.
+        let said: Vec<&str> = (["", "/message", "/detail", "/metadata/raw"].iter())
+            .filter_map(|pointer| error.pointer(pointer)?.as_str())
+            .collect();
+        let said = if said.is_empty() { response.text.clone() } else { said.join(": ") };
+        let parts = [
+            format!("it answered with error {status}: {}", quote(worker, &said)),
+            advice.unwrap_or_default(),
+        ];
+        Some(Self::new(kind, parts.join("; ").trim_end_matches([';', ':', ' '])))
+    }
+}
+
+fn diagnose(
+    worker: &Worker,
+    model: &str,
+    status: u64,
+    error: &str,
+    wait: Option<Duration>,
+) -> (Kind, Option<String>) {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
+    let tuning = &worker.endpoint.tuning;
+    let advice = match status {
+        300..400 => "redirects are not followed, so give the final address as `url=`".to_owned(),
+        401 | 403 => match &worker.endpoint.key_env {
+            Some(variable) => format!("check the key in {variable}"),
+            None => "name the variable that holds its key with `key-env=`".to_owned(),
+        },
+        _ if status == 402 || says(OUT_OF_CREDIT) => "add credit to the account".to_owned(),
+        _ if status == 413 || says(TOO_LONG) => return (Kind::TooLong(limit(error)), None),
+        408 | 429 | 498 | 500 | 502.. => return (Kind::Passing(wait), None),
+        400 | 422 if says(&["effort", "reasoning", "thinking"]) && !says(NO_MODEL) => {
+            return (Kind::EffortRefused, None);
+        }
+        _ if says(&[tuning.output_field()]) => "change `max-output=` or `output-field=`".to_owned(),
+        _ if says(&["model"]) && says(NO_MODEL) => {
+            format!("`{model}` is unknown there or retired, so choose another `model`")
+        }
+        404 | 405 => "check `model=`, and `url=`, which often ends in /v1".to_owned(),
+        _ => return (Kind::Lasting, None),
+    };
+    (Kind::Lasting, Some(advice))
+}
+
+/// The context size that an error names.
+fn limit(error: &str) -> Option<u64> {
+    BEFORE_LIMIT.iter().find_map(|before| {
+        let (_, after) = error.split_once(before)?;
+        let digits = after.chars().take_while(|c| c.is_ascii_digit() || *c == ',');
+        digits.filter(|c| *c != ',').collect::<String>().parse().ok().filter(|&size| size > 0)
+    })
+}
+
+/// A provider's words on one short line, without the key that some of them repeat.
+pub fn quote(worker: &Worker, said: &str) -> String {
+    let said = match key(worker) {
+        Ok(Some(key)) => said.replace(&key, "[key]"),
+        _ => said.to_owned(),
+    };
+    let said = secrets::blot_out(&said);
+    let words = said.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).flat_map(|word| word.chars().chain([' ']));
+    let mut line: String = line.take(LONGEST_QUOTE + 1).collect();
+    if line.pop().is_some_and(|last| last != ' ') {
+        line.push('…');
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::limit;
+
+    #[test]
+    fn the_context_size_is_read_from_an_error() {
+        for (error, size) in [
+            (r#"{"n_prompt_tokens":9000,"n_ctx":4096,"x":1}"#, Some(4096)),
+            ("maximum context length is 128,000 tokens, you sent 130000", Some(128_000)),
+            ("on tokens per minute (tpm): limit 6000, requested 9000", Some(6000)),
+            ("prompt is too long", None),
+        ] {
+            assert_eq!(limit(error), size, "{error}");
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! A small live call that shows whether a worker can be reached and has its model.
+
+use std::time::Duration;
+
+use futures_util::future::{join, join_all};
+use tokio::time::timeout;
+
+use super::client::{self, Observer, Question};
+use super::fault::{Fault, Kind, quote};
+use super::http;
+use super::request::Options;
+use crate::policy::Policy;
+use crate::policy::model::Worker;
+
+const DEADLINE: Duration = Duration::from_secs(8);
+const QUESTION: Question =
+    Question { system: "Answer in one word.", user: "Say OK.", model: None, effort: None };
+/// The least that every provider accepts.
+const MOST_OUTPUT: u64 = 16;
+
+/// How a worker is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// Nothing was found wrong.
+    Well,
+    /// It may work.
+    Doubtful,
+    /// It does not work.
+    Failing,
+}
+
+/// What was found out about one worker.
+#[derive(Debug)]
+pub struct Report<'p> {
+    /// Its name.
+    pub worker: &'p str,
+    /// The verdict.
+    pub health: Health,
+    /// Its model and address, and what became of the call.
+    pub detail: String,
+}
+
+/// Tries every worker at once. With `offline`, or a policy with errors, it only looks for their keys.
+pub async fn all<'p>(policy: &'p Policy, offline: bool, observer: &dyn Observer) -> Vec<Report<'p>> {
+    let reports = policy.workers.values().map(|worker| async move {
+        let (health, found) = match client::key(worker) {
+            Err(error) => (Health::Failing, format!("{error}; export it where the agent starts")),
+            Ok(_) if offline => (Health::Well, "not called".to_owned()),
+            Ok(_) if !policy.errors.is_empty() => {
+                (Health::Doubtful, "not called while the policy has an error".to_owned())
+            }
+            Ok(_) => call(worker, observer).await,
+        };
+        let detail = format!("{} at {}: {found}", worker.model, worker.endpoint.url);
+        Report { worker: &worker.name, health, detail }
+    });
+    join_all(reports).await
+}
+
+async fn call(worker: &Worker, observer: &dyn Observer) -> (Health, String) {
+    let limit = DEADLINE.min(worker.endpoint.tuning.timeout());
+    let options = Options { effort: None, max_output: Some(MOST_OUTPUT) };
+    let chat = timeout(limit, client::exchange(worker, QUESTION, options, observer));
+    let (chat, models) = join(chat, timeout(limit, models(worker))).await;
+    let models = models.ok().flatten().unwrap_or_default();
+    let listed = models.iter().any(|id| is_same_model(id, &worker.model));
+    let unlisted = (!listed && !models.is_empty()).then(|| {
+        let near = quote(worker, &nearest(&worker.model, models).join(", "));
+        format!("it does not list this model (the nearest are {near})")
+    });
+    let no_answer = || Fault::new(Kind::TimedOut, format!("no answer within {} s", limit.as_secs()));
+    // So few tokens may well not hold a whole answer.
+    let fault = chat.unwrap_or_else(|_| Err(no_answer())).err();
+    match (fault.filter(|fault| fault.kind != Kind::Unfinished), unlisted) {
+        (None, None) if listed => (Health::Well, "it answers, and the model exists".to_owned()),
+        (None, None) => (Health::Well, "it answers".to_owned()),
+        (None, Some(unlisted)) => (Health::Doubtful, format!("it answers, but {unlisted}")),
+        (Some(fault), Some(unlisted)) => (Health::Failing, format!("{}; {unlisted}", fault.message)),
+        (Some(fault), None) if listed && fault.kind == Kind::TimedOut => {
+            (Health::Doubtful, format!("{}; the model exists, and may be loading", fault.message))
+        }
+        (Some(fault), None) => (Health::Failing, fault.message),
+    }
+}
+
+async fn models(worker: &Worker) -> Option<Vec<String>> {
+    let response = http::send(worker, "models", None).await.ok()?;
+    let listed = response.json.get("data")?.as_array()?.iter();
+    Some(listed.filter_map(|model| Some(model.get("id")?.as_str()?.to_owned())).collect())
+}
+
+/// A list may add a folder or a `:latest`, and leaves out variants such as `:nitro`.
+fn is_same_model(listed: &str, model: &str) -> bool {
+    let listed = listed.strip_prefix("models/").filter(|id| *id == model).unwrap_or(listed);
+    listed == model
+        || listed.strip_suffix(":latest") == Some(model)
+        || model.rsplit_once(':').is_some_and(|(base, _)| base == listed)
+}
+
+fn nearest(model: &str, mut listed: Vec<String>) -> Vec<String> {
+    listed.sort_by_cached_key(|id| ((1.0 - strsim::jaro_winkler(model, id)) * 1e6) as u64);
+    listed.truncate(3);
+    listed
+}

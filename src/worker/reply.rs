@@ -1,0 +1,126 @@
+//! A chat response as a whole answer and a bill. Anything less than a whole answer is a fault.
+
+use serde_json::Value;
+
+use super::client::Question;
+use super::fault::{Fault, Kind, quote};
+use super::http::Response;
+use super::truncation;
+use crate::policy::model::Worker;
+
+const THOUGHTS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</thinking>")];
+
+/// The answer, without the model's reasoning.
+pub fn text(worker: &Worker, question: Question, response: &Response) -> Result<String, Fault> {
+    let model = question.model.unwrap_or(&worker.model);
+    if let Some(fault) = Fault::reported(worker, model, response) {
+        return Err(fault);
+    }
+    let Some(choice) = response.json.pointer("/choices/0") else {
+        return Err(match quote(worker, &response.text) {
+            // An overloaded provider sends blank lines to hold the connection, and may stop there.
+            said if said.is_empty() => Fault::new(Kind::Passing(response.retry_after), "it sent an empty response"),
+            said => Fault::lasting(format!("it sent no chat answer, so check its `url=`: {said}")),
+        });
+    };
+    truncation::check(worker, question, &response.json)?;
+
+    let field = |pointer| choice.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let content = content(choice);
+    let answer = without_thoughts(&content, question.user).trim_end();
+    let reasoned = !content.trim().is_empty()
+        || !field("/message/reasoning_content").is_empty()
+        || !field("/message/reasoning").is_empty();
+    let problem = match field("/finish_reason") {
+        reason @ ("error" | "abort" | "insufficient_system_resource") => {
+            let message = format!("its answer broke off ({reason})");
+            return Err(Fault::new(Kind::Passing(response.retry_after), message));
+        }
+        "content_filter" => "the provider's content filter stopped its answer; use another worker",
+        _ if answer.is_empty() && reasoned => {
+            "it gave reasoning but no answer; lower `effort`, or raise its `max-output=`"
+        }
+        "length" | "max_tokens" | "model_length" => {
+            "its answer was cut off; ask for less, or raise its `max-output=` or its server's context"
+        }
+        _ if !field("/message/refusal").is_empty() => {
+            return Err(Fault::lasting(format!("it refused: {}", quote(worker, field("/message/refusal")))));
+        }
+        _ if answer.is_empty() => "its answer was empty; reword the request, or try another model",
+        _ => return Ok(without_blank_lines_first(answer).to_owned()),
+    };
+    Err(Fault::new(Kind::Unfinished, problem))
+}
+
+/// The message's text, which may come as a list of parts.
+fn content(choice: &Value) -> String {
+    match choice.pointer("/message/content") {
+        Some(Value::Array(parts)) => (parts.iter())
+            .filter(|part| part.get("type").is_some_and(|kind| kind == "text"))
+            .filter_map(|part| part.get("text")?.as_str())
+            .collect(),
+        other => other.and_then(Value::as_str).unwrap_or_default().to_owned(),
+    }
+}
+
+/// Only reasoning at the start is dropped: the same tags further on are part of the answer.
+fn without_thoughts<'c>(mut content: &'c str, prompt: &str) -> &'c str {
+    for (open, close) in THOUGHTS {
+        while let Some(inside) = content.trim_start().strip_prefix(open) {
+            content = inside.split_once(close).map_or("", |(_, after)| after.trim_start_matches(' '));
+        }
+        // Some chat templates write the opening tag themselves.
+        if let Some((before, after)) = content.split_once(close)
+            && !before.contains(open)
+            && (after.is_empty() || after.starts_with(['\r', '\n']))
+            && !prompt.contains(close)
+        {
+            content = after;
+        }
+    }
+    content
+}
+
+/// Keeps the indentation of the first line, which may be code.
+fn without_blank_lines_first(mut text: &str) -> &str {
+    while let Some((_, rest)) = text.split_once('\n').filter(|(line, _)| line.trim().is_empty()) {
+        text = rest;
+    }
+    text
+}
+
+/// The tokens in and out, and the dollars with whether the provider named them.
+pub fn bill(
+    worker: &Worker,
+    question: Question,
+    response: &Value,
+) -> (Option<(u64, u64)>, Option<(f64, bool)>) {
+    let count = |pointer| response.pointer(pointer).and_then(Value::as_u64);
+    let tokens = count("/usage/prompt_tokens")
+        .map(|read| (read, count("/usage/completion_tokens").unwrap_or_default()));
+    let billed = response.pointer("/usage/cost").and_then(Value::as_f64);
+    // The policy's price is that of the worker's own model.
+    let price = worker.price.filter(|_| question.model.is_none_or(|model| model == worker.model));
+    let estimated = tokens.zip(price).map(|((read, wrote), (price_in, price_out))| {
+        (read as f64 * price_in + wrote as f64 * price_out) / 1e6
+    });
+    (tokens, billed.map(|dollars| (dollars, true)).or(estimated.map(|dollars| (dollars, false))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_thoughts;
+
+    #[test]
+    fn only_leading_reasoning_is_dropped() {
+        for (content, prompt, answer) in [
+            ("\n<think>a</think><think>b</think> c", "", "c"),
+            ("<think>never closed", "", ""),
+            ("hmm\n</think>\nanswer", "", "\nanswer"),
+            ("x = '<think>a</think>'", "", "x = '<think>a</think>'"),
+            ("it ends with </think>\nso", "strip </think>", "it ends with </think>\nso"),
+        ] {
+            assert_eq!(without_thoughts(content, prompt), answer);
+        }
+    }
+}

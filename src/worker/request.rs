@@ -1,0 +1,58 @@
+//! The body of a chat request, in the dialect that the policy gives for the provider.
+
+use serde_json::{Map, Value, json};
+
+use super::client::Question;
+use crate::policy::model::Worker;
+
+/// What may differ between two requests for the same question.
+#[derive(Clone, Copy)]
+pub struct Options<'o> {
+    pub effort: Option<&'o str>,
+    pub max_output: Option<u64>,
+}
+
+impl<'o> Options<'o> {
+    pub fn new(worker: &'o Worker, question: Question<'o>) -> Self {
+        let tuning = &worker.endpoint.tuning;
+        Self { effort: question.effort.or(tuning.effort.as_deref()), max_output: tuning.max_output }
+    }
+}
+
+pub fn body(worker: &Worker, question: Question, options: Options) -> Value {
+    let tuning = &worker.endpoint.tuning;
+    let effortless = tuning.effortless_body.iter().filter(|_| options.effort.is_none());
+    let mut body = json!({});
+    for extra in effortless.chain(&tuning.bodies) {
+        merge(&mut body, serde_json::from_str(extra).unwrap_or_else(|_| json!({})));
+    }
+    if let Some((field, effort)) = tuning.effort_field().zip(options.effort) {
+        merge(&mut body, nested(field, effort.into()));
+    }
+    if let Some(limit) = options.max_output {
+        merge(&mut body, nested(tuning.output_field(), limit.into()));
+    }
+    let messages = json!([
+        {"role": "system", "content": question.system},
+        {"role": "user", "content": question.user},
+    ]);
+    merge(&mut body, nested("model", question.model.unwrap_or(&worker.model).into()));
+    merge(&mut body, nested("messages", messages));
+    body
+}
+
+/// `a.b` and a value as `{"a": {"b": value}}`.
+fn nested(field: &str, value: Value) -> Value {
+    field.rsplit('.').fold(value, |inner, key| Map::from_iter([(key.to_owned(), inner)]).into())
+}
+
+fn merge(into: &mut Value, from: Value) {
+    match (into, from) {
+        (Value::Object(into), Value::Object(from)) => {
+            for (key, value) in from {
+                merge(into.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (into, from) => *into = from,
+    }
+}

@@ -1,0 +1,58 @@
+//! Notices a server that dropped part of the prompt and said nothing, as Ollama does.
+//!
+//! The only sign is its count of prompt tokens. Tokenizers differ, so that count must be far below
+//! ours, or somewhat below it and at a size that contexts have.
+
+use serde_json::Value;
+
+use super::client::{Question, context_size};
+use super::fault::{Fault, Kind};
+use crate::policy::model::Worker;
+
+/// No context is this small: the server counts only what it had not cached, or counts nothing.
+const LEAST_CREDIBLE: u64 = 64;
+/// A smaller shortfall is within what tokenizers differ by.
+const LEAST_LOSS: u64 = 256;
+/// Ordinary text has fewer bytes to a token, which spares most calls the tokenizer.
+const SUSPECT_BYTES_PER_TOKEN: u64 = 5;
+
+pub fn check(worker: &Worker, question: Question, response: &Value) -> Result<(), Fault> {
+    let Some(read) = tokens_read(response).filter(|&read| read >= LEAST_CREDIBLE) else {
+        return Ok(());
+    };
+    let bytes = (question.system.len() + question.user.len()) as u64;
+    if read >= bytes {
+        return Ok(());
+    }
+    let limits = [context_size(worker), 1 << read.ilog2(), read.next_power_of_two()];
+    let at_a_limit = read > 1000 && limits.iter().any(|limit| limit.abs_diff(read) <= 2);
+    if !at_a_limit && read * SUSPECT_BYTES_PER_TOKEN >= bytes {
+        return Ok(());
+    }
+    let sent = least_tokens(question.system) + least_tokens(question.user);
+    let percent_expected = if at_a_limit { 90 } else { 70 };
+    if read * 100 >= sent * percent_expected || sent < read + LEAST_LOSS {
+        return Ok(());
+    }
+    let message = format!(
+        "it truncated the prompt, reading {read} of about {sent} tokens \
+         (for Ollama, raise OLLAMA_CONTEXT_LENGTH)"
+    );
+    Err(Fault::new(Kind::TooLong(Some(read)), message))
+}
+
+/// The prompt tokens, with the cached ones if the provider plainly left those out.
+fn tokens_read(response: &Value) -> Option<u64> {
+    let count = |pointer: &str| response.get("usage")?.pointer(pointer)?.as_u64();
+    let prompt = count("/prompt_tokens")?;
+    let cached = ["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens"];
+    let cached = cached.into_iter().filter_map(count).find(|&cached| cached > prompt);
+    let apart = ["/cache_read_input_tokens", "/cache_creation_input_tokens"];
+    Some(apart.into_iter().filter_map(count).chain(cached).fold(prompt, u64::saturating_add))
+}
+
+/// Counts without runs of white space, on which tokenizers differ most.
+fn least_tokens(text: &str) -> u64 {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    bpe_openai::o200k_base().count(words.join(" ").as_str()) as u64
+}
