@@ -1,14 +1,16 @@
 //! Which worker `init` sets up: the one its flags name, or one that the user agrees to.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 
 use super::setup::confirm;
-use crate::policy::Policy;
 use crate::policy::diagnostic::suggest;
 use crate::policy::model::Endpoint;
 use crate::setup::WorkerChoice;
+
+type Presets = BTreeMap<String, Endpoint>;
 
 #[derive(Debug, clap::Args)]
 pub struct WorkerArgs {
@@ -22,10 +24,9 @@ pub struct WorkerArgs {
 
 impl WorkerArgs {
     /// Without flags, only an answer at the terminal chooses a worker, and only if `may_ask`.
-    pub fn choose(self, policy: &Policy, may_ask: bool) -> Result<Option<WorkerChoice>> {
+    pub fn choose(self, presets: &Presets, may_ask: bool) -> Result<Option<WorkerChoice>> {
         if let Some((provider, model)) = self.provider.zip(self.model) {
-            let known: Vec<&str> = policy.providers.keys().map(String::as_str).collect();
-            let provider = known.iter().find(|name| name.eq_ignore_ascii_case(&provider)).map_or(provider.clone(), |name| (*name).to_owned());
+            let known: Vec<&str> = presets.keys().map(String::as_str).collect();
             ensure!(
                 known.contains(&provider.as_str()),
                 "no provider is named `{provider}`; {}",
@@ -33,10 +34,10 @@ impl WorkerArgs {
             );
             return Ok(Some(WorkerChoice { provider, model }));
         }
-        if !may_ask || !policy.workers.is_empty() {
+        if !may_ask {
             return Ok(None);
         }
-        for (provider, endpoint) in &policy.providers {
+        for (provider, endpoint) in presets {
             let Some((variable, true)) = key_variable(endpoint) else { continue };
             let offer = format!("{variable} is set. Let {provider} read your code, as a worker?");
             if confirm(&offer)? == Some(true) {
@@ -51,9 +52,9 @@ impl WorkerArgs {
 }
 
 /// What the user still has to do before a worker can answer.
-pub fn next_step(policy: &Policy, choice: Option<&WorkerChoice>) -> Option<String> {
+pub fn next_step(presets: &Presets, choice: Option<&WorkerChoice>) -> Option<String> {
     if let Some(choice) = choice {
-        let (variable, is_set) = key_variable(policy.providers.get(&choice.provider)?)?;
+        let (variable, is_set) = key_variable(presets.get(&choice.provider)?)?;
         return (!is_set).then(|| format!("{variable} is not set; export it where the agent starts."));
     }
     let describe = |(name, endpoint): (&String, &Endpoint)| match key_variable(endpoint) {
@@ -61,10 +62,8 @@ pub fn next_step(policy: &Policy, choice: Option<&WorkerChoice>) -> Option<Strin
         Some((variable, false)) => format!("\n  {name:<11} needs {variable}"),
         None => format!("\n  {name:<11} {}", endpoint.url),
     };
-    policy.workers.is_empty().then(|| {
-        let choices: String = policy.providers.iter().map(describe).collect();
-        format!("a worker is optional. To add one: tokenpolicy init --provider P --model M{choices}")
-    })
+    let choices: String = presets.iter().map(describe).collect();
+    Some(format!("a worker is optional. To add one: tokenpolicy init --provider P --model M{choices}"))
 }
 
 /// The variable that holds the endpoint's key, and whether it is set.

@@ -4,22 +4,44 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::print;
+use super::{block_on, print, spinner};
 use crate::setup::doctor::{Finding, Level, examine};
 use crate::tools::{Gate, Surface};
-use crate::worker::client;
+use crate::worker::client::{Observer, Spend};
+use crate::worker::probe::{self, Health};
 
 #[derive(Args)]
 pub struct DoctorArgs {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Call no worker
+    #[arg(long)]
+    offline: bool,
+}
+
+/// The few tokens of a check-up are no tool call's, so they are not tallied.
+struct Untallied;
+
+impl Observer for Untallied {
+    fn spent(&self, _: Spend) {}
 }
 
 pub fn run(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
     let gate = Gate::open(Surface::Cli, std::env::current_dir()?);
     let mut findings = examine(&gate.dirs, &gate.project);
     findings.extend(of_policy(&gate));
+    let reports = block_on(spinner::during(probe::all(&gate.policy, args.offline, &Untallied)))?;
+    findings.extend(reports.into_iter().map(|report| Finding {
+        level: match report.health {
+            Health::Well => Level::Ok,
+            Health::Doubtful => Level::Warning,
+            Health::Failing => Level::Broken,
+        },
+        subject: format!("worker {}", report.worker),
+        detail: report.detail,
+        mend: None,
+    }));
     if args.json {
         print(&serde_json::to_string_pretty(&findings)?)?;
     } else {
@@ -66,22 +88,5 @@ fn of_policy(gate: &Gate) -> Vec<Finding> {
         }
         usage => finding(Level::Ok, "usage", usage.to_string(), None),
     });
-    findings.extend(policy.workers.values().map(|worker| {
-        let subject = format!("worker {}", worker.name);
-        match client::key(worker) {
-            Ok(_) => finding(
-                Level::Ok,
-                &subject,
-                format!("{} at {}", worker.model, worker.endpoint.url),
-                None,
-            ),
-            Err(error) => finding(
-                Level::Broken,
-                &subject,
-                error.to_string(),
-                Some("export it where the agent starts"),
-            ),
-        }
-    }));
     findings
 }

@@ -1,10 +1,12 @@
 //! The command line: its arguments, and the one place where a result becomes an exit code.
 
 mod check;
+mod choose_worker;
 mod doctor;
 mod explain;
 mod run;
 mod setup;
+mod spinner;
 mod tools;
 mod trust;
 

@@ -6,6 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+use super::choose_worker::{WorkerArgs, next_step};
+use crate::policy::compile::compile;
+use crate::policy::model::Layer;
+use crate::policy::sources;
 use crate::setup::{Agent, LargeReads, Plan, Scope, Target};
 use crate::system::dirs::{Dirs, Project};
 
@@ -17,6 +21,8 @@ pub struct InitArgs {
     /// What reading the whole of a long file does
     #[arg(long, value_name = "MODE")]
     large_reads: Option<LargeReads>,
+    #[command(flatten)]
+    worker: WorkerArgs,
 }
 
 /// The options of `uninstall`.
@@ -45,7 +51,21 @@ struct Options {
 /// Connects an agent to us.
 pub fn init(args: InitArgs) -> Result<ExitCode> {
     let done = "Set up. Restart the agent; `tokenpolicy doctor` checks each link.";
-    args.options.carry_out(|target| target.init(args.large_reads), done)
+    let InitArgs { options, large_reads, worker } = args;
+    let plan = |target: &Target| {
+        // A repository's providers are left out: the user's own layer must not depend on them.
+        let mut sources = sources::gather(target.dirs, target.project);
+        let has_worker = !compile(&sources).trusted.workers.is_empty();
+        sources.retain(|source| source.layer != Layer::Repository);
+        let presets = compile(&sources).trusted.providers;
+        let choice = worker.choose(&presets, !(has_worker || options.yes || options.dry_run))?;
+        let mut plan = target.init(large_reads, choice.as_ref())?;
+        if choice.is_some() || !has_worker {
+            plan.notes.extend(next_step(&presets, choice.as_ref()));
+        }
+        Ok(plan)
+    };
+    options.carry_out(plan, done)
 }
 
 /// Undoes [`init`].

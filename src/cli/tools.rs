@@ -7,7 +7,7 @@ use clap::Args;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{block_on, open_gate, print, setup};
+use super::{block_on, open_gate, print, setup, spinner};
 use crate::engine::request::Input;
 use crate::engine::span::Cut;
 use crate::policy::vocabulary::BULK_READ;
@@ -18,7 +18,11 @@ pub struct Terminal;
 
 impl Caller for Terminal {
     fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>> {
-        Box::pin(async move { setup::confirm(question).ok().flatten() })
+        Box::pin(async move { spinner::aside(|| setup::confirm(question)).ok().flatten() })
+    }
+
+    fn progress(&self, message: &str) {
+        spinner::say(message);
     }
 }
 
@@ -102,5 +106,5 @@ pub fn call(args: &CallArgs) -> anyhow::Result<()> {
 }
 
 fn run(tool: &str, input: Input) -> anyhow::Result<()> {
-    Ok(print(&block_on(registry::call(&open_gate()?, tool, input, &Terminal))??)?)
+    Ok(print(&block_on(spinner::during(registry::call(&open_gate()?, tool, input, &Terminal)))??)?)
 }

@@ -2,7 +2,7 @@
 
 use super::facts::Target;
 use crate::policy::Policy;
-use crate::policy::model::{Origin, Worker};
+use crate::policy::model::{Layer, Origin, Route, Worker};
 
 /// Why a file goes to no worker.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Withheld {
 }
 
 /// The worker of the first route that matches, unless something keeps the file back.
-pub fn destination<'p>(policy: &'p Policy, target: &Target) -> Result<&'p Worker, Withheld> {
+pub fn destination<'p>(policy: &'p Policy, target: &Target, usage: Option<f64>) -> Result<&'p Worker, Withheld> {
     if let Some(error) = policy.errors.first() {
         return Err(Withheld::BrokenPolicy(error.clone()));
     }
@@ -63,12 +63,22 @@ pub fn destination<'p>(policy: &'p Policy, target: &Target) -> Result<&'p Worker
             return Err(Withheld::Private(private.origin));
         }
     }
-    let takes = |route: &&crate::policy::model::Route| {
+    let takes = |route: &&Route| {
         route.paths.is_empty() || route.paths.iter().any(|paths| paths.matches(&target.real))
     };
     match policy.routes.iter().find(takes) {
         None => Err(Withheld::NoRoute),
         Some(route) if route.waiting => Err(Withheld::Waiting(route.origin)),
-        Some(route) => policy.workers.get(&route.worker).ok_or(Withheld::WorkerOff(route.origin)),
+        Some(route) => (stand_in(policy, route, usage).or(policy.workers.get(&route.worker)))
+            .ok_or(Withheld::WorkerOff(route.origin)),
     }
+}
+
+/// The worker that the highest active tier puts in place of the route's own, if that one is on.
+fn stand_in<'p>(policy: &'p Policy, route: &Route, usage: Option<f64>) -> Option<&'p Worker> {
+    policy.workers.get(&route.worker)?;
+    (policy.scale.active(usage))
+        .filter(|tier| route.origin.layer != Layer::Managed || tier.origin.layer == Layer::Managed)
+        .filter_map(|tier| policy.workers.get(tier.swaps.get(&route.worker)?))
+        .last()
 }

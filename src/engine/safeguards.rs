@@ -26,7 +26,7 @@ pub fn safeguards(policy: &Policy, request: &Request, facts: &dyn Facts) -> Vec<
         }
         if operation.effect == Effect::Delegate
             && let Some(Err(why)) =
-                operation.target.as_ref().map(|target| destination(policy, target))
+                operation.target.as_ref().map(|target| destination(policy, target, facts.usage()))
         {
             fire(
                 index,

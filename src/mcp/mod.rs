@@ -64,7 +64,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let client = Client(&context);
+        let client = Client::new(&context);
         let call = async {
             let added_dirs = client.roots().await;
             let mut gate = Gate::open(Surface::Mcp, self.cwd.clone());
@@ -72,7 +72,7 @@ impl ServerHandler for Server {
             registry::call(&gate, &request.name, request.arguments.unwrap_or_default(), &client)
                 .await
         };
-        let result = match context.ct.run_until_cancelled(call).await {
+        let result = match context.ct.run_until_cancelled(client.reporting(call)).await {
             Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Some(Err(failure)) => {
                 CallToolResult::error(vec![ContentBlock::text(failure.to_string())])

@@ -5,25 +5,53 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use rmcp::RoleServer;
-use rmcp::model::{ElicitRequestParams, ElicitationAction, ElicitationSchema};
+use rmcp::model::{ElicitRequestParams, ElicitationAction, ElicitationSchema, ProgressNotificationParam};
 use rmcp::service::{ElicitationMode, RequestContext};
+use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::tools::Caller;
 
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(2);
+/// A client may give up on a call that stays silent.
+const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// The client, as seen from one call.
-pub struct Client<'c>(pub &'c RequestContext<RoleServer>);
+pub struct Client<'c> {
+    context: &'c RequestContext<RoleServer>,
+    latest_progress: watch::Sender<String>,
+}
 
-impl Client<'_> {
+impl<'c> Client<'c> {
+    pub fn new(context: &'c RequestContext<RoleServer>) -> Self {
+        Self { context, latest_progress: watch::Sender::new("working".to_owned()) }
+    }
+
+    /// Runs `call`, sending its progress meanwhile if the client asked for that.
+    pub async fn reporting<T>(&self, call: impl Future<Output = T>) -> T {
+        let Some(token) = self.context.meta.get_progress_token() else { return call.await };
+        let mut latest = self.latest_progress.subscribe();
+        let report = async {
+            let mut step = 0.0;
+            loop {
+                timeout(HEARTBEAT, latest.changed()).await.ok();
+                step += 1.0;
+                let message = latest.borrow_and_update().clone();
+                let note = ProgressNotificationParam::new(token.clone(), step).with_message(message);
+                self.context.peer.notify_progress(note).await.ok();
+            }
+        };
+        tokio::select! { biased; output = call => output, never = report => never }
+    }
+
     /// The project and the directories that the user added to it.
     #[expect(deprecated, reason = "roots are current in the protocol versions that we speak")]
     pub async fn roots(&self) -> Vec<PathBuf> {
-        let peer = &self.0.peer;
+        let peer = &self.context.peer;
         if peer.peer_info().is_none_or(|info| info.capabilities.roots.is_none()) {
             return Vec::new();
         }
-        let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_TIMEOUT, peer.list_roots()).await else {
+        let Ok(Ok(listed)) = timeout(ROOTS_TIMEOUT, peer.list_roots()).await else {
             return Vec::new();
         };
         listed
@@ -37,7 +65,7 @@ impl Client<'_> {
 impl Caller for Client<'_> {
     fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>> {
         Box::pin(async move {
-            if !self.0.peer.supported_elicitation_modes().contains(&ElicitationMode::Form) {
+            if !self.context.peer.supported_elicitation_modes().contains(&ElicitationMode::Form) {
                 return None;
             }
             let form = ElicitRequestParams::FormElicitationParams {
@@ -45,11 +73,15 @@ impl Caller for Client<'_> {
                 message: question.to_owned(),
                 requested_schema: ElicitationSchema::new(Default::default()),
             };
-            match self.0.peer.create_elicitation(form).await.ok()?.action {
+            match self.context.peer.create_elicitation(form).await.ok()?.action {
                 ElicitationAction::Accept => Some(true),
                 ElicitationAction::Decline => Some(false),
                 _ => None,
             }
         })
+    }
+
+    fn progress(&self, message: &str) {
+        self.latest_progress.send_replace(message.to_owned());
     }
 }

@@ -3,7 +3,7 @@
 use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
 use super::limits::Census;
-use super::model::{Endpoint, Origin, Private, Route, Tier, Worker};
+use super::model::{Endpoint, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::rule::{Action, Amount, Bounds, Condition, Measure, Rule, ToolMatch};
@@ -110,10 +110,7 @@ impl Decoder<'_> {
                 Body::Rule(rule)
             }
             "provider" => Body::Provider(self.endpoint(node)),
-            "worker" => {
-                let (provider, model) = (node.text_prop("provider"), node.text_prop("model")?);
-                Body::Worker(Worker { name, provider, endpoint: self.endpoint(node), model })
-            }
+            "worker" => Body::Worker(self.worker(node)?),
             "route" => {
                 let paths =
                     node.children.iter().map(|path| self.paths(path, Style::Path)).collect();
@@ -147,6 +144,13 @@ impl Decoder<'_> {
                 self.diagnostics.error("duplicate", &threshold.span, message, "keep one of them");
             }
         }
+        let mut swaps = std::collections::BTreeMap::new();
+        for route in node.named("route") {
+            if swaps.insert(route.text(0).to_owned(), route.text_prop("use")?).is_some() {
+                let message = format!("this tier changes `route {}` twice", route.text(0));
+                self.diagnostics.error("duplicate", &route.span, message, "keep one of them");
+            }
+        }
         let directives =
             node.named("directive").map(|directive| directive.text(0).to_owned()).collect();
         let at = node.prop("at")?.number()?;
@@ -156,6 +160,25 @@ impl Decoder<'_> {
             at,
             directives,
             thresholds,
+            swaps,
+        })
+    }
+
+    fn worker(&mut self, node: &Node) -> Option<Worker> {
+        let [price_in, price_out] = ["price-in", "price-out"].map(|key| node.prop(key)?.number());
+        if price_in.is_some() != price_out.is_some() {
+            let help = "give both `price-in` and `price-out`, in dollars for a million tokens";
+            self.diagnostics.error("shape", &node.span, "this worker has half a price", help);
+        }
+        Some(Worker {
+            name: node.text(0).to_owned(),
+            provider: node.text_prop("provider"),
+            endpoint: self.endpoint(node),
+            model: node.text_prop("model")?,
+            origin: self.origin,
+            price: price_in.zip(price_out),
+            fallback: node.text_prop("fallback"),
+            fallback_remote: node.prop("fallback-remote").is_some_and(|flag| flag.json() == true),
         })
     }
 
@@ -163,7 +186,7 @@ impl Decoder<'_> {
         lint::endpoint(node, self.diagnostics);
         let url = node.text_prop("url").unwrap_or_default();
         let url = url.trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        Endpoint { url, key_env: node.text_prop("key-env") }
+        Endpoint { url, key_env: node.text_prop("key-env"), tuning: Tuning::decode(node) }
     }
 
     fn conditions(&mut self, parent: &Node) -> Vec<Condition> {

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 
 use super::decode::{Body, Item};
 use super::diagnostic::Diagnostics;
+use super::handover;
 use super::loosening::loosens;
-use super::model::{Layer, Policy, Route, Scale, Sensitive};
+use super::model::{Layer, Policy, Route, Scale, Sensitive, Tier};
 use super::rule::{Action, Condition, Rule};
 
 /// Merges `items`. With `trusted`, the repository's sensitive nodes take effect too.
@@ -29,15 +30,7 @@ pub fn merge(items: &[&Item], trusted: bool, diagnostics: &mut Diagnostics) -> P
     let mut policy = merger.policy;
     policy.rules.sort_by(|a, b| (b.origin.layer, &a.name).cmp(&(a.origin.layer, &b.name)));
     policy.routes.sort_by_key(|route| Reverse(route.origin.layer));
-    for worker in policy.workers.values_mut() {
-        let preset = worker.provider.as_ref().and_then(|name| policy.providers.get(name));
-        // A preset's key goes only to the preset's own URL.
-        if let Some(preset) = preset.filter(|_| worker.endpoint.url.is_empty()) {
-            worker.endpoint.url.clone_from(&preset.url);
-            worker.endpoint.key_env =
-                worker.endpoint.key_env.take().or_else(|| preset.key_env.clone());
-        }
-    }
+    handover::settle(&mut policy, items, diagnostics);
     policy
 }
 
@@ -75,6 +68,8 @@ fn inherited(rules: &[Rule], layer: Layer) -> usize {
     rules.partition_point(|rule| rule.origin.layer != layer)
 }
 
+const SENDS_FILES: &str = "sends files to a model";
+
 impl Merger<'_> {
     fn offer(&mut self, item: &Item) {
         let Some(body) = &item.body else { return };
@@ -92,12 +87,16 @@ impl Merger<'_> {
         let reason =
             if layer == Layer::Repository { self.reason_for_trust(item, body) } else { None };
         if let Some(reason) = reason {
+            let only_sends = reason == SENDS_FILES;
             self.policy.sensitive.push(Sensitive {
                 origin: item.origin,
                 text: item.node.canonical(),
                 reason,
             });
             if !self.policy.trusted {
+                if let (Body::Tier(tier), true) = (body, only_sends) {
+                    put_tier(&mut self.policy.scale, Tier { swaps: Default::default(), ..tier.clone() });
+                }
                 return self.add_harmless_part(body);
             }
         }
@@ -105,17 +104,21 @@ impl Merger<'_> {
     }
 
     fn overrides_managed(&self, item: &Item) -> bool {
-        self.managed.iter().any(|managed| match &managed.body {
-            Some(Body::Worker(worker))
-                if worker.provider.as_ref().is_some_and(|name| touches(item, "provider", name)) =>
-            {
-                true
-            }
-            Some(Body::Route(route)) => {
-                touches(item, "worker", &route.worker)
-                    && self.policy.workers.contains_key(&route.worker)
-            }
-            _ => touches(item, &managed.node.name, managed.name()),
+        // A worker that the managed layer only names may be declared once, by the layer next to it.
+        let replaces = |worker: &String| {
+            touches(item, "worker", worker) && self.policy.workers.contains_key(worker)
+        };
+        self.managed.iter().any(|managed| {
+            let relies_on_it = match &managed.body {
+                Some(Body::Worker(worker)) => {
+                    worker.provider.iter().any(|name| touches(item, "provider", name))
+                        || worker.fallback.iter().any(replaces)
+                }
+                Some(Body::Route(route)) => return replaces(&route.worker),
+                Some(Body::Tier(tier)) => tier.swaps.values().any(replaces),
+                _ => false,
+            };
+            relies_on_it || touches(item, &managed.node.name, managed.name())
         }) || self.weakened(item, |rule| rule.origin.layer == Layer::Managed).is_some()
     }
 
@@ -135,10 +138,13 @@ impl Merger<'_> {
         {
             return Some("changes which paths are private".to_owned());
         }
+        let mut tiers = self.policy.scale.tiers.iter();
+        if tiers.any(|tier| !tier.swaps.is_empty() && touches(item, "tier", &tier.name)) {
+            return Some("changes which worker a tier uses".to_owned());
+        }
         match body {
-            Body::Worker(_) | Body::Provider(_) | Body::Route(_) => {
-                Some("sends files to a model".to_owned())
-            }
+            Body::Worker(_) | Body::Provider(_) | Body::Route(_) => Some(SENDS_FILES.to_owned()),
+            Body::Tier(tier) if !tier.swaps.is_empty() => Some(SENDS_FILES.to_owned()),
             Body::Rule(rule) if rule.actions.iter().any(Action::needs_trust) => {
                 Some("changes tool calls".to_owned())
             }
@@ -229,11 +235,13 @@ fn rescale(scale: &mut Scale, item: &Item) {
             _ = scale.thresholds.insert(item.name().to_owned(), (*value, item.origin.layer))
         }
         Some(Body::Disable) => scale.tiers.retain(|tier| !touches(item, "tier", &tier.name)),
-        Some(Body::Tier(tier)) => {
-            scale.tiers.retain(|old| old.name != tier.name);
-            scale.tiers.push(tier.clone());
-            scale.tiers.sort_by(|a, b| a.at.total_cmp(&b.at).then_with(|| a.name.cmp(&b.name)));
-        }
+        Some(Body::Tier(tier)) => put_tier(scale, tier.clone()),
         _ => {}
     }
+}
+
+fn put_tier(scale: &mut Scale, tier: Tier) {
+    scale.tiers.retain(|old| old.name != tier.name);
+    scale.tiers.push(tier);
+    scale.tiers.sort_by(|a, b| a.at.total_cmp(&b.at).then_with(|| a.name.cmp(&b.name)));
 }

@@ -8,6 +8,8 @@ pub mod case;
 pub mod compile;
 mod decode;
 pub mod diagnostic;
+mod endpoint;
+mod handover;
 mod layers;
 mod limits;
 mod lint;

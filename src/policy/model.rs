@@ -1,9 +1,10 @@
 //! The compiled policy: every layer merged, and nothing left to check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use super::endpoint::{Endpoint, Tuning};
 use super::pattern::PathSet;
 use super::rule::Rule;
 
@@ -75,19 +76,12 @@ pub struct Tier {
     pub directives: Vec<String>,
     /// The thresholds it changes.
     pub thresholds: BTreeMap<String, u64>,
-}
-
-/// An OpenAI-compatible API.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Endpoint {
-    /// The base URL, before `/chat/completions`.
-    pub url: String,
-    /// The environment variable that holds the key, when one is needed.
-    pub key_env: Option<String>,
+    /// For the routes that name a worker, the worker that they use instead.
+    pub swaps: BTreeMap<String, String>,
 }
 
 /// A model that works for the agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Worker {
     /// Its name.
     pub name: String,
@@ -97,6 +91,14 @@ pub struct Worker {
     pub endpoint: Endpoint,
     /// The provider's id for the model.
     pub model: String,
+    /// Where it was written.
+    pub origin: Origin,
+    /// Dollars for a million tokens in, and for a million out.
+    pub price: Option<(f64, f64)>,
+    /// The worker that is asked when this one fails.
+    pub fallback: Option<String>,
+    /// Its files may pass to a remote worker, though it is local.
+    pub fallback_remote: bool,
 }
 
 /// Which worker gets which files.
@@ -165,6 +167,13 @@ impl Policy {
     /// `file:line`
     pub fn locate(&self, origin: Origin) -> String {
         format!("{}:{}", self.files.get(origin.file).map_or("", String::as_str), origin.line)
+    }
+
+    /// `first` and then its fallbacks, each once.
+    pub fn chain<'p>(&'p self, first: &'p Worker) -> impl Iterator<Item = &'p Worker> {
+        let mut seen = BTreeSet::new();
+        std::iter::successors(Some(first), |worker| self.workers.get(worker.fallback.as_ref()?))
+            .take_while(move |worker| seen.insert(&worker.name))
     }
 
     /// The nodes that are not in force until `tokenpolicy trust`.

@@ -29,6 +29,12 @@ pub enum Type {
     Path,
     /// A whole number, zero or more.
     Count,
+    /// A whole number from 1 to this.
+    UpTo(u64),
+    /// A number, zero or more.
+    Dollars,
+    /// A JSON object, written as text.
+    Object,
     /// A number from 0 to 100.
     Percent,
     /// A whole number, or the name of a threshold.
@@ -137,12 +143,31 @@ pub fn within(scopes: &[Scope]) -> impl Iterator<Item = &'static Spec> {
 }
 
 use Scope::{Action, Condition, Route, Test, Tier, Top};
-use Type::{Amount, Count, Flag, Name, OneOf, Path, Percent, Text};
+use Type::{Amount, Count, Dollars, Flag, Name, Object, OneOf, Path, Percent, Text, UpTo};
 
 const NAMED: &[Value] = &[needs("name", Name)];
 const GLOBS: &[Value] = &[needs("glob", Path)];
 const BOUNDS: &[Value] = &[may("over", Amount), may("under", Amount)];
 const OUTCOMES: &[&str] = &["pass", "block", "redirect", "ask", "outline", "set", "warn"];
+
+/// A node's own properties, then those that a `provider` and a `worker` share.
+macro_rules! with_tuning {
+    ($($own:expr),*) => {
+        &[
+            $($own,)*
+            may("key-env", Name),
+            may("context", UpTo(100_000_000)),
+            may("max-output", UpTo(100_000_000)),
+            may("timeout", UpTo(86_400)),
+            may("concurrency", UpTo(256)),
+            may("effort", Name),
+            may("effort-field", Name),
+            may("output-field", Name),
+            may("body", Object),
+            may("effortless-body", Object),
+        ]
+    };
+}
 
 /// Every node.
 #[rustfmt::skip]
@@ -154,11 +179,14 @@ pub const NODES: &[Spec] = &[
         "Takes its actions on a request for which all its conditions hold.")
         .args(NAMED).inside(&[Condition, Action]),
     Spec::new(&[Top], "provider", r#"provider acme url="https://llm.example.com/v1" key-env=ACME_KEY"#,
-        "Names an OpenAI-compatible endpoint, and the environment variable that holds its key.")
-        .args(NAMED).props(&[needs("url", Text), may("key-env", Name)]),
+        "Names an OpenAI-compatible endpoint, and the environment variable that holds its key. Its workers inherit its other properties.")
+        .args(NAMED).props(with_tuning![needs("url", Text)]),
     Spec::new(&[Top], "worker", r#"worker onsite url="http://127.0.0.1:11434/v1" model="qwen2.5-coder:7b""#,
-        "A model that reads files for the agent. It needs a `provider` or a `url`.")
-        .args(NAMED).props(&[needs("model", Text), may("provider", Name), may("url", Text), may("key-env", Name)]),
+        "A model that reads files for the agent. It needs a `provider` or a `url`. `timeout` is in seconds, and prices are dollars for a million tokens.")
+        .args(NAMED).props(with_tuning![
+            needs("model", Text), may("provider", Name), may("url", Text), may("price-in", Dollars),
+            may("price-out", Dollars), may("fallback", Name), may("fallback-remote", Flag)
+        ]),
     Spec::new(&[Top], "route", r#"route onsite { path "src/billing/**" }"#,
         "Sends the matching files, or all files, to a worker. The first route that matches wins.")
         .args(&[needs("worker", Name)]).inside(&[Route]),
@@ -234,6 +262,9 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Tier], "directive", r#"directive "Code first.""#,
         "Is sent to the agent with the next prompt after the tier becomes active.")
         .args(&[needs("text", Text)]),
+    Spec::new(&[Tier], "route", "route cheap use=cheaper",
+        "While the tier is active, the routes to this worker use another.")
+        .args(&[needs("worker", Name)]).props(&[needs("use", Name)]),
 
     Spec::new(&[Test], "read", r#"read "src/server.rs" lines=900 offset=40 limit=20"#,
         "The agent reads an imagined file of this size. `again=#true` says that it was outlined before.")

@@ -102,8 +102,9 @@ fn node(spec: &Spec, lines: &mut Vec<String>) {
 
 fn constraints(kind: Type) -> String {
     match kind {
-        Type::Name | Type::Text | Type::Path => "type string".to_owned(),
-        Type::Count => "type number; \">=\" 0".to_owned(),
+        Type::Name | Type::Text | Type::Path | Type::Object => "type string".to_owned(),
+        Type::UpTo(most) => format!("type number; \">=\" 1; \"<=\" {most}"),
+        Type::Count | Type::Dollars => "type number; \">=\" 0".to_owned(),
         Type::Percent => "type number; \">=\" 0; \"<=\" 100".to_owned(),
         Type::Amount => "type number string".to_owned(),
         Type::Flag => "type boolean".to_owned(),

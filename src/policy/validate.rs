@@ -183,6 +183,19 @@ fn value(entry: &Entry, kind: Type, diagnostics: &mut Diagnostics) {
             entry.count().is_some() || (is_name && !quoted_number),
             "a whole number or a threshold's name",
         ),
+        Type::UpTo(most) if entry.count().is_some_and(|count| count == 0 || count > most) => {
+            let message = format!("{} is out of range", entry.value);
+            return diagnostics.error("type", &entry.span, message, format!("use 1 to {most}"));
+        }
+        Type::UpTo(_) => (entry.count().is_some(), "a whole number, 1 or more"),
+        Type::Dollars => (
+            entry.number().is_some_and(|dollars| dollars.is_finite() && dollars >= 0.0),
+            "a number of dollars, 0 or more",
+        ),
+        Type::Object => (
+            serde_json::from_str(entry.text()).is_ok_and(|json: serde_json::Value| json.is_object()),
+            r##"a JSON object in a raw string, such as #"{"seed": 1}"#"##,
+        ),
         Type::Flag => (entry.value.is_bool(), "`#true` or `#false`"),
         Type::Scalar => {
             (entry.number().is_none_or(f64::is_finite), "text, a finite number or a flag")

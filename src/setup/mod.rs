@@ -13,6 +13,7 @@ mod plan;
 mod policies;
 mod probe;
 mod program;
+mod worker;
 
 use std::path::Path;
 
@@ -21,6 +22,7 @@ use anyhow::Result;
 pub use claude::earlier_status_line;
 pub use plan::Plan;
 pub use policies::LargeReads;
+pub use worker::WorkerChoice;
 
 use crate::system::dirs::{Dirs, Project};
 
@@ -54,13 +56,16 @@ pub struct Target<'a> {
 }
 
 impl Target<'_> {
-    /// Plans the registration and the starter policy. With no `large_reads`, that mode stays.
-    pub fn init(&self, large_reads: Option<LargeReads>) -> Result<Plan> {
+    /// Plans the registration, the starter policy and any worker. With no `large_reads`, that mode stays.
+    pub fn init(&self, large_reads: Option<LargeReads>, worker: Option<&WorkerChoice>) -> Result<Plan> {
         let mut plan = Plan::new(self.dirs);
         match self.agent {
             Agent::Claude => claude::register(&mut plan, self)?,
         }
         policies::add(&mut plan, self.layer(), large_reads)?;
+        if let Some(choice) = worker {
+ worker::add(&mut plan, self, choice)?;
+}
         Ok(plan)
     }
 
@@ -71,6 +76,10 @@ impl Target<'_> {
             Agent::Claude => claude::unregister(&mut plan, self)?,
         }
         policies::remove(&mut plan, self.layer())?;
+        // The worker serves every project.
+ if self.scope == Scope::Global {
+ worker::remove(&mut plan, self)?;
+}
         Ok(plan)
     }
 

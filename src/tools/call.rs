@@ -1,6 +1,7 @@
 //! What a tool's body is given: its request, its caller, and a tally that feeds the ledger.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
@@ -9,7 +10,8 @@ use serde::de::DeserializeOwned;
 use super::{Caller, Gate};
 use crate::engine::Request;
 use crate::policy::model::Worker;
-use crate::worker::client::{self, Question, Spend};
+use crate::worker::client::{self, Observer, Question, Spend};
+use crate::worker::receipt;
 
 /// What a call stood in for, and what it spent. It counts even if the call then fails.
 #[derive(Debug, Default)]
@@ -54,23 +56,36 @@ impl Call<'_> {
 
     /// Asks a worker, and tallies what that cost. This is the only way that text leaves for one.
     pub async fn ask(&self, worker: &Worker, question: Question<'_>) -> anyhow::Result<String> {
-        let reply = client::ask(worker, question).await?;
-        self.tally().spend.push(reply.spend);
-        Ok(reply.text)
+        let (user, masked) = (question.user, 0);
+        let exchanges = Exchanges { call: self, masked: masked.into() };
+        let question = Question { user: &user, ..question };
+        client::ask(self.gate.policy.chain(worker), question, &exchanges).await
     }
 
     /// One line on what the workers were billed.
     pub fn receipt(&self) -> String {
-        let tally = self.tally();
-        let lines = tally.spend.iter().map(|spend| {
-            let billed = spend.billed.map(|(read, wrote)| format!("billed {read} in, {wrote} out"));
-            format!(
-                "worker {} ({}): {}",
-                spend.worker,
-                spend.model,
-                billed.as_deref().unwrap_or("tokens not reported")
-            )
-        });
-        format!("[{}]", lines.collect::<Vec<_>>().join("; "))
+        receipt::line(&self.tally().spend)
+    }
+}
+
+impl Observer for Call<'_> {
+    fn spent(&self, spend: Spend) {
+        self.tally().spend.push(spend);
+    }
+}
+
+/// The exchanges for one question. Its secrets count once, however often it is sent.
+struct Exchanges<'e> {
+    call: &'e Call<'e>,
+    masked: AtomicUsize,
+}
+
+impl Observer for Exchanges<'_> {
+    fn spent(&self, spend: Spend) {
+        self.call.spent(Spend { masked: self.masked.swap(0, Ordering::Relaxed), ..spend });
+    }
+
+    fn delayed(&self, why: &str) {
+        self.call.caller.progress(why);
     }
 }

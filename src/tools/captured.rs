@@ -39,7 +39,7 @@ impl Gate {
 pub fn worker_for<'g>(gate: &'g Gate, capture: &Capture) -> Result<&'g Worker, String> {
     let policy = &gate.policy;
     let worker =
-        destination(policy, &gate.locate(&capture.cwd)).map_err(|why| why.reason(policy))?;
+        destination(policy, &gate.locate(&capture.cwd), gate.usage()).map_err(|why| why.reason(policy))?;
     let line = shell::read(&capture.command, &capture.cwd, gate.home())
         .ok()
         .filter(|line| line.understood);
@@ -53,7 +53,7 @@ pub fn worker_for<'g>(gate: &'g Gate, capture: &Capture) -> Result<&'g Worker, S
     }
     let named = paths_in(gate, capture).ok_or("it names too many files to check")?;
     for target in operations.into_iter().filter_map(|operation| operation.target).chain(named) {
-        let allowed = match destination(policy, &target) {
+        let allowed = match destination(policy, &target, gate.usage()) {
             Err(Withheld::Private(_)) => false,
             _ if !target.path().starts_with(&gate.project.root) => !is_denied(gate, &target),
             routed => {

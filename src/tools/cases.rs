@@ -85,7 +85,7 @@ fn miss(
     else {
         return Some("the request names no file".to_owned());
     };
-    match destination(policy, target) {
+    match destination(policy, target, case.usage) {
         Ok(worker) => {
             (worker.name != *wanted).then(|| format!("the file goes to worker `{}`", worker.name))
         }

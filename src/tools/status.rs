@@ -4,23 +4,40 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Gate;
+use super::call::Call;
 use super::registry::{Tool, schema_of};
 use crate::engine::Request;
-use crate::worker::client;
+use crate::worker::probe::{self, Health};
 
 pub const TOOL: Tool = Tool {
     name: "status",
-    description: "Shows the policy in force, the usage tier and the workers.",
+    description: "Shows the policy in force, the usage tier and whether each worker answers.",
     read_only: true,
     schema: schema_of::<Arguments>,
     request: |input, _| Ok(Request::ours("status", input, Vec::new())),
-    run: |call| Box::pin(async move { Ok(report(call.gate)) }),
+    run: |call| Box::pin(async move { Ok(run(call).await?) }),
 };
 
 #[derive(Deserialize, JsonSchema)]
-struct Arguments {}
+struct Arguments {
+    offline: Option<bool>,
+}
 
-fn report(gate: &Gate) -> String {
+async fn run(call: Call<'_>) -> anyhow::Result<String> {
+    let Arguments { offline } = call.arguments()?;
+    let policy = &call.gate.policy;
+    let mut lines = of_policy(call.gate);
+    for report in probe::all(policy, offline.unwrap_or_default(), &call).await {
+        let verdict = if report.health == Health::Failing { " FAILS" } else { "" };
+        lines.push(format!("worker {}{verdict}: {}", report.worker, report.detail));
+    }
+    if policy.workers.is_empty() {
+        lines.push("workers: none, so bulk_read cannot answer".to_owned());
+    }
+    Ok(lines.join("\n"))
+}
+
+fn of_policy(gate: &Gate) -> Vec<String> {
     let policy = &gate.policy;
     let own: Vec<&str> = policy
         .files
@@ -50,16 +67,5 @@ fn report(gate: &Gate) -> String {
         }
     });
     lines.push(format!("large-file: {} lines", gate.threshold("large-file")));
-    for worker in policy.workers.values() {
-        let problem =
-            client::key(worker).err().map(|error| format!(", but {error}")).unwrap_or_default();
-        lines.push(format!(
-            "worker {}: {} at {}{problem}",
-            worker.name, worker.model, worker.endpoint.url
-        ));
-    }
-    if policy.workers.is_empty() {
-        lines.push("workers: none, so bulk_read cannot answer".to_owned());
-    }
-    lines.join("\n")
+    lines
 }

@@ -25,3 +25,5 @@ mod sandbox;
 mod server;
 mod setup;
 mod tiers;
+mod worker_policy;
+mod workers;

@@ -42,6 +42,11 @@ impl Server {
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.requests += 1;
         self.send(json!({"id": self.requests, "method": method, "params": params}));
+        self.result()
+    }
+
+    /// The next result that the server sends.
+    pub fn result(&mut self) -> Value {
         loop {
             let mut line = String::new();
             self.output.read_line(&mut line).unwrap();

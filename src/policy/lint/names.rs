@@ -141,6 +141,7 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
             "lines" | "bytes" | "tokens" => all(&["threshold"], &node.entries),
             "threshold" => all(&["threshold"], node.args().take(1)),
             "tier" => all(&["tier"], node.args()),
+            "route" => all(&["worker"], &node.entries),
             "expect" => [
                 all(&["rule"], node.prop("rule")),
                 all(&["worker"], named("worker")),
@@ -153,7 +154,7 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
     let mut found = match top.name.as_str() {
         _ if top.garbled => Vec::new(),
         "route" => all(&["worker"], top.args().take(1)),
-        "worker" => all(&["provider"], top.prop("provider")),
+        "worker" => [all(&["provider"], top.prop("provider")), all(&["worker"], top.prop("fallback"))].concat(),
         "disable" => all(&["rule", "tier", "worker", "private"], top.args()),
         "exempt" => all(&["rule", "private"], top.args().take(1)),
         _ => Vec::new(),
