@@ -55,7 +55,8 @@ impl WorkerArgs {
 pub fn next_step(presets: &Presets, choice: Option<&WorkerChoice>) -> Option<String> {
     if let Some(choice) = choice {
         let (variable, is_set) = key_variable(presets.get(&choice.provider)?)?;
-        return (!is_set).then(|| format!("{variable} is not set; export it where the agent starts."));
+        return (!is_set)
+            .then(|| format!("{variable} is not set; export it where the agent starts."));
     }
     let describe = |(name, endpoint): (&String, &Endpoint)| match key_variable(endpoint) {
         Some((variable, true)) => format!("\n  {name:<11} {variable} is set"),
@@ -63,7 +64,9 @@ pub fn next_step(presets: &Presets, choice: Option<&WorkerChoice>) -> Option<Str
         None => format!("\n  {name:<11} {}", endpoint.url),
     };
     let choices: String = presets.iter().map(describe).collect();
-    Some(format!("a worker is optional. To add one: tokenpolicy init --provider P --model M{choices}"))
+    Some(format!(
+        "a worker is optional. To add one: tokenpolicy init --provider P --model M{choices}"
+    ))
 }
 
 /// The variable that holds the endpoint's key, and whether it is set.

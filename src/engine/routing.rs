@@ -52,7 +52,11 @@ impl Withheld {
 }
 
 /// The worker of the first route that matches, unless something keeps the file back.
-pub fn destination<'p>(policy: &'p Policy, target: &Target, usage: Option<f64>) -> Result<&'p Worker, Withheld> {
+pub fn destination<'p>(
+    policy: &'p Policy,
+    target: &Target,
+    usage: Option<f64>,
+) -> Result<&'p Worker, Withheld> {
     if let Some(error) = policy.errors.first() {
         return Err(Withheld::BrokenPolicy(error.clone()));
     }

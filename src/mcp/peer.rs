@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use rmcp::RoleServer;
-use rmcp::model::{ElicitRequestParams, ElicitationAction, ElicitationSchema, ProgressNotificationParam};
+use rmcp::model::{
+    ElicitRequestParams, ElicitationAction, ElicitationSchema, ProgressNotificationParam,
+};
 use rmcp::service::{ElicitationMode, RequestContext};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -37,7 +39,8 @@ impl<'c> Client<'c> {
                 timeout(HEARTBEAT, latest.changed()).await.ok();
                 step += 1.0;
                 let message = latest.borrow_and_update().clone();
-                let note = ProgressNotificationParam::new(token.clone(), step).with_message(message);
+                let note =
+                    ProgressNotificationParam::new(token.clone(), step).with_message(message);
                 self.context.peer.notify_progress(note).await.ok();
             }
         };

@@ -132,7 +132,9 @@ mod tests {
         for host in ["LocalHost:1", "127.1", "[::1]", "[::ffff:10.0.0.1]", "192.168.1.2", "gpu"] {
             assert!(is_local(host), "{host}");
         }
-        for host in ["localhost.example.com", "127.0.0.1@example.com", "172.32.0.1", "[2001:db8::1]"] {
+        for host in
+            ["localhost.example.com", "127.0.0.1@example.com", "172.32.0.1", "[2001:db8::1]"]
+        {
             assert!(!is_local(host), "{host}");
         }
     }

@@ -55,7 +55,9 @@ fn swaps(policy: &mut Policy, item: &Item, remote: &BTreeSet<String>, found: &mu
             continue;
         };
         let mut tiers = policy.scale.tiers.iter_mut();
-        if let Some(tier) = tiers.find(|tier| tier.name == item.name() && tier.origin == item.origin) {
+        if let Some(tier) =
+            tiers.find(|tier| tier.name == item.name() && tier.origin == item.origin)
+        {
             tier.swaps.remove(from);
             found.error("fallback", &node.span, message, help);
         }

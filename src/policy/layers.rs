@@ -95,7 +95,10 @@ impl Merger<'_> {
             });
             if !self.policy.trusted {
                 if let (Body::Tier(tier), true) = (body, only_sends) {
-                    put_tier(&mut self.policy.scale, Tier { swaps: Default::default(), ..tier.clone() });
+                    put_tier(
+                        &mut self.policy.scale,
+                        Tier { swaps: Default::default(), ..tier.clone() },
+                    );
                 }
                 return self.add_harmless_part(body);
             }

@@ -193,7 +193,8 @@ fn value(entry: &Entry, kind: Type, diagnostics: &mut Diagnostics) {
             "a number of dollars, 0 or more",
         ),
         Type::Object => (
-            serde_json::from_str(entry.text()).is_ok_and(|json: serde_json::Value| json.is_object()),
+            serde_json::from_str(entry.text())
+                .is_ok_and(|json: serde_json::Value| json.is_object()),
             r##"a JSON object in a raw string, such as #"{"seed": 1}"#"##,
         ),
         Type::Flag => (entry.value.is_bool(), "`#true` or `#false`"),

@@ -57,15 +57,19 @@ pub struct Target<'a> {
 
 impl Target<'_> {
     /// Plans the registration, the starter policy and any worker. With no `large_reads`, that mode stays.
-    pub fn init(&self, large_reads: Option<LargeReads>, worker: Option<&WorkerChoice>) -> Result<Plan> {
+    pub fn init(
+        &self,
+        large_reads: Option<LargeReads>,
+        worker: Option<&WorkerChoice>,
+    ) -> Result<Plan> {
         let mut plan = Plan::new(self.dirs);
         match self.agent {
             Agent::Claude => claude::register(&mut plan, self)?,
         }
         policies::add(&mut plan, self.layer(), large_reads)?;
         if let Some(choice) = worker {
- worker::add(&mut plan, self, choice)?;
-}
+            worker::add(&mut plan, self, choice)?;
+        }
         Ok(plan)
     }
 
@@ -77,9 +81,9 @@ impl Target<'_> {
         }
         policies::remove(&mut plan, self.layer())?;
         // The worker serves every project.
- if self.scope == Scope::Global {
- worker::remove(&mut plan, self)?;
-}
+        if self.scope == Scope::Global {
+            worker::remove(&mut plan, self)?;
+        }
         Ok(plan)
     }
 

@@ -12,7 +12,8 @@ use crate::policy::compile::compile;
 use crate::policy::model::Layer;
 use crate::policy::sources::{self, Source};
 
-const HEADER: &str = "// Written by `tokenpolicy init`. Files that are not private may go to this worker.";
+const HEADER: &str =
+    "// Written by `tokenpolicy init`. Files that are not private may go to this worker.";
 
 /// A preset, and a model that it serves.
 #[derive(Debug)]
@@ -25,7 +26,8 @@ pub struct WorkerChoice {
 
 impl WorkerChoice {
     fn policy(&self) -> String {
-        let [provider, model] = [&self.provider, &self.model].map(|text| KdlValue::from(text.trim()));
+        let [provider, model] =
+            [&self.provider, &self.model].map(|text| KdlValue::from(text.trim()));
         format!("{HEADER}\nworker default provider={provider} model={model}\nroute default\n")
     }
 
@@ -55,7 +57,8 @@ pub fn add(plan: &mut Plan, target: &Target, choice: &WorkerChoice) -> Result<()
     );
     let mut sources = sources::gather(target.dirs, target.project);
     sources.retain(|source| source.layer <= Layer::User && source.path != path);
-    let known: Vec<String> = compile(&sources).errors().map(|error| error.message.clone()).collect();
+    let known: Vec<String> =
+        compile(&sources).errors().map(|error| error.message.clone()).collect();
     let place = sources.partition_point(|source| source.layer < Layer::User || source.path < path);
     let ours = Source {
         layer: Layer::User,

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use super::Failure;
 use super::call::Call;
 use super::registry::{Tool, schema_of};
-use crate::engine::{Facts, Request};
 use crate::engine::request::{Effect, Operation};
 use crate::engine::routing::destination;
+use crate::engine::{Facts, Request};
 use crate::policy::model::Worker;
 use crate::policy::vocabulary::BULK_READ;
 use crate::system::files;
@@ -76,7 +76,8 @@ fn batches<'c>(call: &Call<'c>, arguments: &Arguments) -> anyhow::Result<Vec<Bat
     let policy = &call.gate.policy;
     let mut batches: Vec<Batch> = Vec::new();
     for target in call.request.operations.iter().filter_map(|operation| operation.target.as_ref()) {
-        let worker = destination(policy, target, call.gate.usage()).map_err(|why| anyhow!(why.reason(policy)))?;
+        let worker = destination(policy, target, call.gate.usage())
+            .map_err(|why| anyhow!(why.reason(policy)))?;
         let bytes = files::read(target.path(), prompt::LARGEST_FILE)
             .with_context(|| format!("cannot read {}", target.name))?;
         ensure!(files::is_text(&bytes), "{} is not a text file; use Read", target.name);

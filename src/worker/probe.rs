@@ -41,7 +41,11 @@ pub struct Report<'p> {
 }
 
 /// Tries every worker at once. With `offline`, or a policy with errors, it only looks for their keys.
-pub async fn all<'p>(policy: &'p Policy, offline: bool, observer: &dyn Observer) -> Vec<Report<'p>> {
+pub async fn all<'p>(
+    policy: &'p Policy,
+    offline: bool,
+    observer: &dyn Observer,
+) -> Vec<Report<'p>> {
     let reports = policy.workers.values().map(|worker| async move {
         let (health, found) = match client::key(worker) {
             Err(error) => (Health::Failing, format!("{error}; export it where the agent starts")),
@@ -68,14 +72,17 @@ async fn call(worker: &Worker, observer: &dyn Observer) -> (Health, String) {
         let near = quote(worker, &nearest(&worker.model, models).join(", "));
         format!("it does not list this model (the nearest are {near})")
     });
-    let no_answer = || Fault::new(Kind::TimedOut, format!("no answer within {} s", limit.as_secs()));
+    let no_answer =
+        || Fault::new(Kind::TimedOut, format!("no answer within {} s", limit.as_secs()));
     // So few tokens may well not hold a whole answer.
     let fault = chat.unwrap_or_else(|_| Err(no_answer())).err();
     match (fault.filter(|fault| fault.kind != Kind::Unfinished), unlisted) {
         (None, None) if listed => (Health::Well, "it answers, and the model exists".to_owned()),
         (None, None) => (Health::Well, "it answers".to_owned()),
         (None, Some(unlisted)) => (Health::Doubtful, format!("it answers, but {unlisted}")),
-        (Some(fault), Some(unlisted)) => (Health::Failing, format!("{}; {unlisted}", fault.message)),
+        (Some(fault), Some(unlisted)) => {
+            (Health::Failing, format!("{}; {unlisted}", fault.message))
+        }
         (Some(fault), None) if listed && fault.kind == Kind::TimedOut => {
             (Health::Doubtful, format!("{}; the model exists, and may be loading", fault.message))
         }

@@ -19,7 +19,9 @@ pub fn text(worker: &Worker, question: Question, response: &Response) -> Result<
     let Some(choice) = response.json.pointer("/choices/0") else {
         return Err(match quote(worker, &response.text) {
             // An overloaded provider sends blank lines to hold the connection, and may stop there.
-            said if said.is_empty() => Fault::new(Kind::Passing(response.retry_after), "it sent an empty response"),
+            said if said.is_empty() => {
+                Fault::new(Kind::Passing(response.retry_after), "it sent an empty response")
+            }
             said => Fault::lasting(format!("it sent no chat answer, so check its `url=`: {said}")),
         });
     };
@@ -44,7 +46,10 @@ pub fn text(worker: &Worker, question: Question, response: &Response) -> Result<
             "its answer was cut off; ask for less, or raise its `max-output=` or its server's context"
         }
         _ if !field("/message/refusal").is_empty() => {
-            return Err(Fault::lasting(format!("it refused: {}", quote(worker, field("/message/refusal")))));
+            return Err(Fault::lasting(format!(
+                "it refused: {}",
+                quote(worker, field("/message/refusal"))
+            )));
         }
         _ if answer.is_empty() => "its answer was empty; reword the request, or try another model",
         _ => return Ok(without_blank_lines_first(answer).to_owned()),
@@ -67,7 +72,8 @@ fn content(choice: &Value) -> String {
 fn without_thoughts<'c>(mut content: &'c str, prompt: &str) -> &'c str {
     for (open, close) in THOUGHTS {
         while let Some(inside) = content.trim_start().strip_prefix(open) {
-            content = inside.split_once(close).map_or("", |(_, after)| after.trim_start_matches(' '));
+            content =
+                inside.split_once(close).map_or("", |(_, after)| after.trim_start_matches(' '));
         }
         // Some chat templates write the opening tag themselves.
         if let Some((before, after)) = content.split_once(close)

@@ -38,7 +38,10 @@ fn check_refuses_a_handover_that_leaks_or_loops() {
         let (code, report) = check(&policy);
         assert!(code == 1 && report.contains(saying), "{policy}: {report}");
     }
-    assert_eq!(check(&format!("{open}tier t at=50 {{ route b use=far; route far use=near }}")).0, 0);
+    assert_eq!(
+        check(&format!("{open}tier t at=50 {{ route b use=far; route far use=near }}")).0,
+        0
+    );
 }
 
 #[test]
@@ -69,9 +72,11 @@ fn lower_layers_cannot_divert_a_managed_route() {
     let managed = format!("{WORKERS}worker a provider=groq model=m fallback=near\nroute a");
     let user = "worker near provider=openai model=x\ntier t at=10 { route a use=far }";
     let policy = layered(user, &managed);
-    let target = Imagined { size: Default::default(), usage: None, outlined: false }.locate("a.rs".as_ref());
+    let target =
+        Imagined { size: Default::default(), usage: None, outlined: false }.locate("a.rs".as_ref());
     let worker = tokenpolicy::engine::routing::destination(&policy, &target, Some(50.0)).unwrap();
-    let chain: Vec<_> = policy.chain(worker).map(|worker| (&*worker.name, &*worker.model)).collect();
+    let chain: Vec<_> =
+        policy.chain(worker).map(|worker| (&*worker.name, &*worker.model)).collect();
     assert_eq!(chain, [("a", "m"), ("near", "m")]);
 }
 
@@ -80,7 +85,8 @@ fn init_writes_a_worker_only_when_told_to() {
     let mut sandbox = Sandbox::new();
     sandbox.env.push(("GROQ_API_KEY".into(), "opensesame".into()));
     let file = sandbox.home.join(".config/tokenpolicy/policies/worker.kdl");
-    let init = |provider, model| sandbox.run(&["init", "--yes", "--provider", provider, "--model", model]);
+    let init =
+        |provider, model| sandbox.run(&["init", "--yes", "--provider", provider, "--model", model]);
     assert!(sandbox.run(&["init", "--yes"]).stdout.contains("GROQ_API_KEY is set"));
     assert!(init("grok", "m").stderr.contains("did you mean `groq`") && !file.exists());
 

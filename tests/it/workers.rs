@@ -143,7 +143,8 @@ fn an_error_never_repeats_the_key() {
 
 #[test]
 fn a_prompt_that_does_not_fit_is_never_taken_for_answered() {
-    let code: String = (0..400).map(|n| format!("let value_{n} = compute({n}, \"x\");\n")).collect();
+    let code: String =
+        (0..400).map(|n| format!("let value_{n} = compute({n}, \"x\");\n")).collect();
     let overflow = json!({"error": {"message": "request exceeds the available context size"}});
     for provider in [billing(json!({"prompt_tokens": 70})), always(400, overflow)] {
         let sandbox = project(&provider.url, "");
@@ -239,7 +240,8 @@ fn only_a_remote_worker_goes_through_the_proxy_and_plain_http_needs_no_certifica
         let mut sandbox = project(url, "");
         let nowhere = sandbox.home.join("none").display().to_string();
         let address = proxy.url.trim_end_matches("/v1");
-        let variables = [("ALL_PROXY", address), ("SSL_CERT_FILE", &nowhere), ("SSL_CERT_DIR", &nowhere)];
+        let variables =
+            [("ALL_PROXY", address), ("SSL_CERT_FILE", &nowhere), ("SSL_CERT_DIR", &nowhere)];
         sandbox.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
         assert!(answer(&sandbox, &[]).contains(expected));
     }
@@ -293,7 +295,8 @@ fn a_long_call_reports_progress() {
     let mut server = Server::start(&sandbox);
     let arguments = json!({"question": "Why?", "paths": ["a.rs"]});
     let meta = json!({"progressToken": "t"});
-    server.request("tools/call", json!({"name": "bulk_read", "arguments": arguments, "_meta": meta}));
+    server
+        .request("tools/call", json!({"name": "bulk_read", "arguments": arguments, "_meta": meta}));
     let notes: Vec<&Value> = server.heard.iter().map(|note| &note["params"]).collect();
     assert!(notes.iter().all(|note| note["progressToken"] == "t"));
     assert!(notes.is_sorted_by(|a, b| a["progress"].as_f64() < b["progress"].as_f64()));

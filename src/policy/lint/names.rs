@@ -154,7 +154,10 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
     let mut found = match top.name.as_str() {
         _ if top.garbled => Vec::new(),
         "route" => all(&["worker"], top.args().take(1)),
-        "worker" => [all(&["provider"], top.prop("provider")), all(&["worker"], top.prop("fallback"))].concat(),
+        "worker" => {
+            [all(&["provider"], top.prop("provider")), all(&["worker"], top.prop("fallback"))]
+                .concat()
+        }
         "disable" => all(&["rule", "tier", "worker", "private"], top.args()),
         "exempt" => all(&["rule", "private"], top.args().take(1)),
         _ => Vec::new(),
