@@ -262,7 +262,7 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Tier], "directive", r#"directive "Code first.""#,
         "Is sent to the agent with the next prompt after the tier becomes active.")
         .args(&[needs("text", Text)]),
-    Spec::new(&[Tier], "route", "route cheap use=cheaper",
+    Spec::new(&[Tier], "route", "route cheap use=onsite",
         "While the tier is active, the routes to this worker use another.")
         .args(&[needs("worker", Name)]).props(&[needs("use", Name)]),
 

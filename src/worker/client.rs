@@ -163,16 +163,9 @@ pub(super) async fn exchange(
     let body = request::body(worker, question, options);
     let response = http::send(worker, "chat/completions", Some(&body)).await?;
     let text = reply::text(worker, question, &response);
-    let (billed, dollars) = reply::bill(worker, question, &response.json);
-    if text.is_ok() || billed.is_some() || dollars.is_some() {
-        observer.spent(Spend {
-            worker: worker.name.clone(),
-            model: question.model.unwrap_or(&worker.model).to_owned(),
-            billed,
-            dollars,
-            millis: started.elapsed().as_millis() as u64,
-            masked: 0,
-        });
+    let spend = reply::spend(worker, question, &response.json);
+    if text.is_ok() || spend.billed.is_some() || spend.dollars.is_some() {
+        observer.spent(Spend { millis: started.elapsed().as_millis() as u64, ..spend });
     }
     text
 }

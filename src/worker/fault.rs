@@ -93,7 +93,10 @@ impl Fault {
             .collect();
         let said = if said.is_empty() { response.text.clone() } else { said.join(": ") };
         let parts = [
-            format!("it answered with error {status}: {}", quote(worker, &said)),
+            format!(
+                "it answered with error {status}: {}",
+                quote(worker, said.trim_end_matches('.'))
+            ),
             advice.unwrap_or_default(),
         ];
         Some(Self::new(kind, parts.join("; ").trim_end_matches([';', ':', ' '])))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::client::Question;
+use super::client::{Question, Spend};
 use super::fault::{Fault, Kind, quote};
 use super::http::Response;
 use super::truncation;
@@ -95,22 +95,27 @@ fn without_blank_lines_first(mut text: &str) -> &str {
     text
 }
 
-/// The tokens in and out, and the dollars with whether the provider named them.
-pub fn bill(
-    worker: &Worker,
-    question: Question,
-    response: &Value,
-) -> (Option<(u64, u64)>, Option<(f64, bool)>) {
+/// What the response says that the exchange cost.
+pub fn spend(worker: &Worker, question: Question, response: &Value) -> Spend {
+    let model = question.model.unwrap_or(&worker.model);
     let count = |pointer| response.pointer(pointer).and_then(Value::as_u64);
     let tokens = count("/usage/prompt_tokens")
         .map(|read| (read, count("/usage/completion_tokens").unwrap_or_default()));
     let billed = response.pointer("/usage/cost").and_then(Value::as_f64);
     // The policy's price is that of the worker's own model.
-    let price = worker.price.filter(|_| question.model.is_none_or(|model| model == worker.model));
+    let price = worker.price.filter(|_| model == worker.model);
     let estimated = tokens.zip(price).map(|((read, wrote), (price_in, price_out))| {
         (read as f64 * price_in + wrote as f64 * price_out) / 1e6
     });
-    (tokens, billed.map(|dollars| (dollars, true)).or(estimated.map(|dollars| (dollars, false))))
+    Spend {
+        worker: worker.name.clone(),
+        model: model.to_owned(),
+        billed: tokens,
+        dollars: billed
+            .map(|dollars| (dollars, true))
+            .or(estimated.map(|dollars| (dollars, false))),
+        ..Spend::default()
+    }
 }
 
 #[cfg(test)]

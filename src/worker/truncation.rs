@@ -56,3 +56,29 @@ fn least_tokens(text: &str) -> u64 {
     let words: Vec<&str> = text.split_whitespace().collect();
     bpe_openai::o200k_base().count(words.join(" ").as_str()) as u64
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_shortfall_must_be_large_or_end_at_a_context_size() {
+        let user: String = (0..420).map(|n| format!("let v{n} = compute({n}, 2);\n")).collect();
+        let question = Question { system: "", user: &user, model: None, effort: None };
+        assert!((4_600..5_200).contains(&least_tokens(&user)), "{}", least_tokens(&user));
+        for (read, truncated) in [
+            (1_500, true),
+            (2_050, true),
+            (4_096, true),
+            (4_000, false),
+            (6_000, false),
+            (9, false),
+        ] {
+            let response = json!({"usage": {"prompt_tokens": read}});
+            let kind = check(&Worker::default(), question, &response).err().map(|fault| fault.kind);
+            assert_eq!(kind, truncated.then_some(Kind::TooLong(Some(read))), "{read}");
+        }
+    }
+}

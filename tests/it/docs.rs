@@ -94,6 +94,11 @@ fn each_nodes_example_is_valid_wherever_the_node_may_stand() {
                 (Scope::Condition, _) => format!("rule r {{ {example}; block }}"),
                 (Scope::Action, _) => format!("rule r {{ tool read; {example} }}"),
                 (Scope::Route, _) => format!("{worker}\nroute onsite {{ {example} }}"),
+                (Scope::Tier, "route") => {
+                    format!(
+                        "{worker}\nworker cheap provider=groq model=m\ntier t at=1 {{ {example} }}"
+                    )
+                }
                 (Scope::Tier, _) => format!("tier t at=1 {{ {example} }}"),
                 (Scope::Test, "expect") => format!("test t {{ read a lines=900; {example} }}"),
                 (Scope::Test, "usage") => format!("test t {{ read a; {example}; expect pass }}"),

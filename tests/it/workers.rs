@@ -79,7 +79,7 @@ fn passing_faults_are_retried() {
 #[test]
 fn a_lasting_rate_limit_costs_five_requests_with_or_without_a_fallback() {
     let [alone, first, second] = [(); 3].map(|()| Provider::scripted(|_, _| busy(429, "0")));
-    fails(&project(&alone.url, ""), "Slow down. (gave up after 5 requests)");
+    fails(&project(&alone.url, ""), "Slow down (gave up after 5 requests)");
     let sandbox = project(&first.url, &format!("fallback=spare\n{}", second.worker("spare")));
     fails(&sandbox, "fallback spare failed");
     assert_eq!([alone, first, second].map(|provider| provider.received().len()), [5, 3, 2]);
@@ -100,10 +100,10 @@ fn a_lasting_error_is_sent_once_and_says_what_to_change() {
     let said = |content: Value, reason| chat(json!({"content": content}), reason, Value::Null);
     let reasoning = chat(json!({"content": "", "reasoning_content": "Hm."}), "length", Value::Null);
     for (status, body, saying) in [
-        (429, error("insufficient_quota".into(), "Over quota."), "Over quota.; add credit"),
-        (200, error(402.into(), "Pay up."), "402: Pay up."),
-        (200, json!({"error": "Plain words."}), "Plain words."),
-        (200, json!({"choices": [{"error": {"message": "Inside."}}]}), "Inside."),
+        (429, error("insufficient_quota".into(), "Over quota."), "Over quota; add credit"),
+        (200, error(402.into(), "Pay up."), "402: Pay up"),
+        (200, json!({"error": "Plain words."}), "Plain words"),
+        (200, json!({"choices": [{"error": {"message": "Inside."}}]}), "Inside"),
         (400, error("model_decommissioned".into(), "Gone."), "`small` is unknown there or retired"),
         (400, error(Value::Null, "Model Not Exist"), "choose another `model`"),
         (400, error(Value::Null, "'max_tokens' is not supported"), "`output-field=`"),
