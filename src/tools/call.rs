@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::{Caller, Gate};
 use crate::engine::Request;
 use crate::policy::model::Worker;
+use crate::system::secrets;
 use crate::worker::client::{self, Observer, Question, Spend};
 use crate::worker::receipt;
 
@@ -56,7 +57,7 @@ impl Call<'_> {
 
     /// Asks a worker, and tallies what that cost. This is the only way that text leaves for one.
     pub async fn ask(&self, worker: &Worker, question: Question<'_>) -> anyhow::Result<String> {
-        let (user, masked) = (question.user, 0);
+        let (user, masked) = secrets::mask(question.user);
         let exchanges = Exchanges { call: self, masked: masked.into() };
         let question = Question { user: &user, ..question };
         client::ask(self.gate.policy.chain(worker), question, &exchanges).await

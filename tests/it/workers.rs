@@ -326,3 +326,14 @@ fn doctor_and_status_call_each_worker_and_name_a_near_model() {
     }
     assert_eq!(provider.received().iter().filter(|request| !request.body.is_null()).count(), 4);
 }
+
+#[test]
+fn a_secret_reaches_neither_a_worker_nor_its_fallback_and_counts_once() {
+    let first = always(200, chat(json!({"content": ""}), "stop", json!({"prompt_tokens": 900})));
+    let spare = Provider::answering("Fine.");
+    let sandbox = project(&first.url, &format!("fallback=spare\n{}", spare.worker("spare")));
+    let token = format!("ghp_{}", "a1B2c3D4e".repeat(4));
+    let output = sandbox.run(&["ask", &format!("Is {token} used?"), "a.rs"]);
+    assert!(output.stdout.contains("; 1 secret masked]"), "{output:?}");
+    assert!(spare.seen().contains("used?") && !(first.seen() + &spare.seen()).contains(&token));
+}
