@@ -12,7 +12,7 @@ use super::{print, trust};
 use crate::policy::Policy;
 use crate::policy::compile::compile;
 use crate::policy::diagnostic::{Diagnostic, Diagnostics, Severity, showable};
-use crate::policy::model::Layer;
+use crate::policy::model::{Layer, Origin};
 use crate::policy::sources::{self, Source};
 use crate::policy::{self, load};
 use crate::system::dirs::{Dirs, Project, policy_files};
@@ -108,17 +108,27 @@ fn check(dirs: &Dirs, project: &Project, named: &[PathBuf]) -> Outcome {
     let mut failures = Diagnostics::default();
     let mut policies = BTreeMap::new();
     let (mut tests_passed, mut tests_failed) = (0, 0);
-    for case in compiled.cases().filter(|case| is_wanted(case.origin.file)) {
-        let policy = policies
-            .entry(case.origin.layer)
-            .or_insert_with(|| compiled.policy_for_tests(case.origin.layer));
+    let mut test = |origin: Origin, run: &dyn Fn(&Policy, &mut Diagnostics)| {
+        if !is_wanted(origin.file) {
+            return;
+        }
+        let policy =
+            policies.entry(origin.layer).or_insert_with(|| compiled.policy_for_tests(origin.layer));
         let failures_before = failures.errors;
-        cases::run(case, policy, &mut failures);
+        run(policy, &mut failures);
         *(if failures.errors == failures_before {
             &mut tests_passed
         } else {
             &mut tests_failed
         }) += 1;
+    };
+    for case in compiled.cases() {
+        test(case.origin, &|policy, failures| cases::run(case, policy, failures));
+    }
+    for (filter, example) in compiled.examples() {
+        test(filter.origin, &|policy, failures| {
+            cases::run_example(filter, example, policy, failures)
+        });
     }
     let live = strangers.is_empty().then(|| {
         // Loading records each sound file as the last good one.

@@ -2,6 +2,7 @@
 
 mod check;
 mod choose_worker;
+mod compact;
 mod doctor;
 mod explain;
 mod run;
@@ -57,6 +58,8 @@ enum Command {
     Ask(tools::AskArgs),
     /// Run a command, and print a short form of its output
     Run(run::RunArgs),
+    /// Print what the agent would see of the output on standard input
+    Compact(compact::CompactArgs),
     /// Print the full output of an earlier command, or search it
     Recall(run::RecallArgs),
     /// Call any of the MCP server's tools
@@ -127,6 +130,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Read(args) => tools::read(args)?,
         Command::Ask(args) => tools::ask(args)?,
         Command::Run(args) => return run::run(args),
+        Command::Compact(args) => compact::run(args)?,
         Command::Recall(args) => run::recall(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Hook { .. } => hook::run(),

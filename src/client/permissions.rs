@@ -26,6 +26,7 @@ struct Settings {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Written {
+    allow: Vec<String>,
     deny: Vec<String>,
     ask: Vec<String>,
     additional_directories: Vec<String>,
@@ -43,6 +44,8 @@ struct Rule {
 /// The rules of every settings file together.
 #[derive(Debug, Default)]
 pub struct Permissions {
+    /// The specifiers of the `Bash` allow rules.
+    allowed_commands: Vec<String>,
     deny: Vec<Rule>,
     ask: Vec<Rule>,
     reachable: Vec<PathBuf>,
@@ -69,6 +72,11 @@ impl Permissions {
                 }
             };
             let bases = [&project.agent_dir, &project.root, file.parent().unwrap_or(&file)];
+            let commands = written
+                .allow
+                .iter()
+                .filter_map(|rule| rule.trim().strip_prefix("Bash(")?.strip_suffix(')'));
+            permissions.allowed_commands.extend(commands.map(str::to_owned));
             permissions.deny.extend(written.deny.iter().map(|rule| Rule::new(rule, &bases)));
             permissions.ask.extend(written.ask.iter().map(|rule| Rule::new(rule, &bases)));
             permissions.reachable.extend(written.additional_directories.iter().map(|folder| {
@@ -101,6 +109,29 @@ impl Permissions {
                 rule.written
             )))
         })
+    }
+
+    /// Whether each of the client's Bash rules says the same of both lines, and none stops them.
+    /// Each line comes with its text.
+    pub fn judge_alike(&self, before: (&str, &Line), after: (&str, &Line)) -> bool {
+        let stops = |(text, line): (&str, &Line)| {
+            let mut rules = self.deny.iter().chain(&self.ask).filter(|rule| rule.tool == "Bash");
+            rules.any(|rule| {
+                rule.specifier.as_ref().is_some_and(|it| commands::matches(it, text, line))
+            })
+        };
+        // A rule that matches only an added `echo` allows nothing that was not allowed.
+        let written = Line {
+            commands: after.1.commands.iter().take(before.1.commands.len()).cloned().collect(),
+            understood: true,
+        };
+        let differs = |it: &String| {
+            commands::matches(it, before.0, before.1) != commands::matches(it, after.0, &written)
+        };
+        self.unreadable.is_none()
+            && !stops(before)
+            && !stops(after)
+            && !self.allowed_commands.iter().any(differs)
     }
 
     fn strictest(

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::facts::Facts;
 use super::request::{Effect, Operation, Request};
-use super::span::{Extent, Size};
+use super::span::Extent;
 use crate::policy::Policy;
 use crate::policy::pattern::Glob;
 use crate::policy::rule::{Amount, Bounds, Condition, Measure, Rule, ToolMatch};
@@ -57,15 +57,22 @@ impl<'a> Subject<'a> {
 
     /// How much it would put into context, where that is known.
     pub fn count(&self, measure: Measure) -> Option<u64> {
-        let size: Size = match self.operation.effect {
-            Effect::Prompt(size) => size,
-            _ => self.extent()?.shown,
+        let size = match (&self.operation.effect, self.request.outcome) {
+            (_, Some(outcome)) => Some(outcome.size),
+            (Effect::Prompt(size), _) => Some(*size),
+            _ if measure == Measure::Repeats => None,
+            _ => self.extent().map(|extent| extent.shown),
         };
-        Some(match measure {
-            Measure::Lines => size.lines,
-            Measure::Bytes => size.bytes,
-            Measure::Tokens => size.tokens(),
-        })
+        match measure {
+            Measure::Lines => Some(size?.lines),
+            Measure::Bytes => Some(size?.bytes),
+            Measure::Tokens => Some(size?.tokens()),
+            Measure::Repeats => Some(
+                self.request
+                    .outcome
+                    .map_or_else(|| self.facts.repeats(self.request), |it| it.repeats),
+            ),
+        }
     }
 
     /// How `rule` is read for this operation, if all its conditions hold.
@@ -93,6 +100,7 @@ impl<'a> Subject<'a> {
             Condition::Input(fields) => fields
                 .iter()
                 .any(|(field, glob)| self.field(field).is_some_and(|value| has(value, glob))),
+            Condition::Failed => self.request.outcome.is_some_and(|outcome| outcome.failed),
             Condition::Whole => self.extent().is_some_and(|extent| extent.is_whole()),
             Condition::Size(measure, bounds) => {
                 self.count(*measure).is_some_and(|count| self.within(count, bounds))
@@ -122,17 +130,14 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn runs(&self, words: &[Glob]) -> bool {
-        let command = self
-            .request
-            .line
-            .as_ref()
-            .zip(self.operation.command)
-            .and_then(|(line, index)| line.commands.get(index));
-        command.into_iter().flat_map(|command| &command.spellings).any(|spelling| {
-            spelling.len() >= words.len()
-                && words.iter().zip(spelling).all(|(glob, word)| glob.matches(word))
-        })
+    /// Whether the operation's command starts with these words.
+    pub fn runs(&self, words: &[Glob]) -> bool {
+        self.request.command(self.operation).into_iter().flat_map(|command| &command.spellings).any(
+            |spelling| {
+                spelling.len() >= words.len()
+                    && words.iter().zip(spelling).all(|(glob, word)| glob.matches(word))
+            },
+        )
     }
 
     fn field(&self, name: &str) -> Option<&Value> {
@@ -145,10 +150,7 @@ impl<'a> Subject<'a> {
 
     /// The value of an `over=` or `under=` at the current usage.
     pub fn amount(&self, amount: &Amount) -> Option<u64> {
-        match amount {
-            Amount::Number(number) => Some(*number),
-            Amount::Threshold(name) => self.policy.scale.threshold(name, self.facts.usage()),
-        }
+        self.policy.scale.amount(amount, self.facts.usage())
     }
 
     fn within(&self, count: u64, bounds: &Bounds) -> bool {
@@ -162,13 +164,8 @@ impl<'a> Subject<'a> {
 
 /// Only a rule that says `tool prompt` can stand between users and their own prompts.
 fn names_prompts(rule: &Rule) -> bool {
-    let mut named = false;
-    let mut visit = |condition: &Condition, inverted: bool| {
-        named |= !inverted
-            && matches!(condition, Condition::Tool(tools) if tools.contains(&ToolMatch::Kind(Kind::Prompt)));
-    };
-    rule.conditions.iter().for_each(|condition| condition.walk(false, &mut visit));
-    named
+    let is_prompt = |condition: &Condition| matches!(condition, Condition::Tool(tools) if tools.contains(&ToolMatch::Kind(Kind::Prompt)));
+    rule.conditions.iter().any(|condition| condition.mentions(&is_prompt))
 }
 
 fn has(value: &Value, glob: &Glob) -> bool {

@@ -29,6 +29,14 @@ impl Decision {
         self.firings.first().map_or("pass", |firing| firing.action.name())
     }
 
+    /// Each `compact`, with its filter's name.
+    pub fn filters(&self) -> impl Iterator<Item = (&Firing, &str)> {
+        self.firings.iter().filter_map(|firing| match &firing.action {
+            Action::Compact(Some(filter)) => Some((firing, filter.as_str())),
+            _ => None,
+        })
+    }
+
     /// The `block` or `redirect` that stops the call.
     pub fn refusal(&self) -> Option<&Firing> {
         self.firings

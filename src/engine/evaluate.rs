@@ -1,24 +1,35 @@
 //! The one function that decides, for every surface.
 
+use std::collections::BTreeSet;
+
 use super::conditions::Subject;
 use super::decision::{Decision, Firing};
 use super::facts::{Facts, Target};
+use super::filters;
 use super::request::{Effect, Request};
 use super::routing::destination;
 use super::safeguards::safeguards;
 use crate::policy::Policy;
-use crate::policy::rule::Action;
+use crate::policy::rule::{Action, Condition, Rule};
 use crate::policy::vocabulary::{BULK_READ, OUR_PREFIX};
 
 /// Decides what is to be done about `request`.
 pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decision {
     let subjects = Subject::all(policy, request, facts);
     let mut firings = Vec::new();
-    for rule in &policy.rules {
+    let after = request.outcome.is_some();
+    let acts_after = |action: &Action| matches!(action, Action::Compact(_) | Action::Dedupe);
+    let may_act =
+        |action: &Action| acts_after(action) == after || matches!(action, Action::Warn(_));
+    for rule in policy.rules.iter().filter(|rule| rule.actions.iter().any(may_act)) {
         for (operation, subject) in subjects.iter().enumerate() {
             let Some(reading) = subject.fits(rule) else { continue };
-            let actions =
-                rule.actions.iter().filter(|action| action.guards() || !reading.search_is_read);
+            let is_due = |action: &&Action| match action {
+                _ if reading.search_is_read => action.guards() && !after,
+                Action::Warn(_) => needs_outcome(rule, subject) == after,
+                _ => acts_after(action) == after,
+            };
+            let actions = rule.actions.iter().filter(is_due);
             for action in
                 actions.filter_map(|action| applied(action, subject, policy, request, facts))
             {
@@ -31,7 +42,20 @@ pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decisi
             }
         }
     }
-    if request.ours {
+    // A result is one text: it is changed only if all that printed into it may be.
+    for action in ["compact", "dedupe"].into_iter().filter(|_| after) {
+        let covered: BTreeSet<usize> =
+            firings.iter().filter(|it| it.action.name() == action).map(|it| it.operation).collect();
+        let mut printing = request
+            .operations
+            .iter()
+            .enumerate()
+            .filter(|(_, operation)| request.prints(operation));
+        if !printing.all(|(index, _)| covered.contains(&index)) {
+            firings.retain(|firing| firing.action.name() != action);
+        }
+    }
+    if request.ours && !after {
         firings.extend(safeguards(policy, request, facts));
     }
     firings.sort_by_key(|firing| firing.action.rank());
@@ -40,6 +64,17 @@ pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decisi
         decision.firings.truncate(1);
     }
     decision
+}
+
+/// Whether the rule can be judged for this operation only once the call has been made.
+fn needs_outcome(rule: &Rule, subject: &Subject) -> bool {
+    let size_is_known =
+        matches!(subject.operation.effect, Effect::Show(_) | Effect::Delegate | Effect::Prompt(_));
+    rule.counts_repeats()
+        || rule.depends_on(|condition| match condition {
+            Condition::Size(..) => !size_is_known,
+            other => *other == Condition::Failed,
+        })
 }
 
 /// What a matching rule's action comes to for this operation, if anything.
@@ -62,6 +97,28 @@ fn applied(
     };
     match action {
         Action::Outline => outline(shown?),
+        Action::Append(flags) => {
+            let words = request.command(subject.operation)?.spellings.last()?;
+            flags.first().is_some_and(|flag| !words.contains(flag)).then(|| action.clone())
+        }
+        // Read numbers whatever lines it is given, and a second whole read must pass.
+        Action::Compact(_)
+            if shown.is_some_and(|target| {
+                request.line.is_none()
+                    || (subject.extent().is_some_and(|it| it.is_whole())
+                        && facts.was_outlined(target))
+            }) =>
+        {
+            None
+        }
+        Action::Compact(named) => {
+            let filter = named
+                .as_ref()
+                .map_or_else(|| filters::choose(policy, subject), |name| policy.filter(name));
+            filter
+                .filter(|_| request.prints(subject.operation))
+                .map(|filter| Action::Compact(Some(filter.name.clone())))
+        }
         Action::Redirect { tool, .. } => match tool.strip_prefix(OUR_PREFIX).unwrap_or(tool) {
             tool if tool.eq_ignore_ascii_case(&request.tool) => None,
             BULK_READ if !can_delegate(policy, shown?, facts) => outline(shown?),

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::request::Operation;
+use super::request::{Operation, Request};
 use super::shell::Line;
 use super::span::{Cut, Extent};
 use crate::policy::model::Worker;
@@ -70,6 +70,9 @@ pub trait Facts {
 
     /// Whether this agent has had the file's outline since its context was last compacted.
     fn was_outlined(&self, target: &Target) -> bool;
+
+    /// How many times in a row this call has given this agent the same result.
+    fn repeats(&self, request: &Request) -> u64;
 
     /// What the client would say to this operation.
     fn objection(&self, operation: &Operation) -> Option<Objection>;

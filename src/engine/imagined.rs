@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::facts::{Facts, Objection, Target};
-use super::request::Operation;
+use super::request::{Operation, Request};
 use super::shell::Line;
 use super::span::{Cut, Extent, Size};
 use crate::policy::model::Worker;
@@ -53,6 +53,10 @@ impl Facts for Imagined {
 
     fn was_outlined(&self, _: &Target) -> bool {
         self.outlined
+    }
+
+    fn repeats(&self, _: &Request) -> u64 {
+        0
     }
 
     fn objection(&self, _: &Operation) -> Option<Objection> {

@@ -3,7 +3,9 @@
 pub mod conditions;
 pub mod decision;
 mod evaluate;
+pub mod extend;
 pub mod facts;
+pub mod filters;
 pub mod imagined;
 pub mod request;
 pub mod routing;

@@ -30,8 +30,21 @@ pub struct Request {
     pub line: Option<Line>,
     /// Where we would run that line.
     pub cwd: Option<Target>,
+    /// What it gave, once it has been made.
+    pub outcome: Option<Outcome>,
     /// We carry it out, so the client's own checks fall to us.
     pub ours: bool,
+}
+
+/// What a call gave.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// The size of its result.
+    pub size: Size,
+    /// Whether it failed.
+    pub failed: bool,
+    /// How many times in a row it has given this result, counting this one.
+    pub repeats: u64,
 }
 
 /// One thing that a request does, to at most one path.
@@ -153,7 +166,15 @@ impl Request {
         if operations.is_empty() {
             operations.push(Operation::new(Effect::Other, None));
         }
-        Ok(Self { tool: tool.to_owned(), input, operations, line, cwd: None, ours: false })
+        Ok(Self {
+            tool: tool.to_owned(),
+            input,
+            operations,
+            line,
+            cwd: None,
+            outcome: None,
+            ours: false,
+        })
     }
 
     /// A call that we carry out.
@@ -161,7 +182,15 @@ impl Request {
         if operations.is_empty() {
             operations.push(Operation::new(Effect::Other, None));
         }
-        Self { tool: tool.to_owned(), input, operations, line: None, cwd: None, ours: true }
+        Self {
+            tool: tool.to_owned(),
+            input,
+            operations,
+            line: None,
+            cwd: None,
+            outcome: None,
+            ours: true,
+        }
     }
 
     /// `bulk_read` on one file.
@@ -170,11 +199,29 @@ impl Request {
         Self::ours(BULK_READ, input, vec![Operation::new(Effect::Delegate, Some(target.clone()))])
     }
 
+    /// The command behind an operation.
+    pub fn command(&self, operation: &Operation) -> Option<&shell::Command> {
+        self.line.as_ref()?.commands.get(operation.command?)
+    }
+
+    /// Whether an operation adds to the call's result.
+    pub fn prints(&self, operation: &Operation) -> bool {
+        self.command(operation).is_none_or(|command| command.prints)
+    }
+
     /// The user's prompt.
     pub fn prompt(text: &str) -> Self {
         let operations = vec![Operation::new(Effect::Prompt(Size::of(text.as_bytes())), None)];
         let input = Input::from_iter([("prompt".to_owned(), text.into())]);
-        Self { tool: String::new(), input, operations, line: None, cwd: None, ours: false }
+        Self {
+            tool: String::new(),
+            input,
+            operations,
+            line: None,
+            cwd: None,
+            outcome: None,
+            ours: false,
+        }
     }
 }
 

@@ -18,6 +18,19 @@ pub struct Collector {
 }
 
 impl Collector {
+    /// What is kept of everything that `reader` gives.
+    pub fn read(mut reader: impl std::io::Read) -> std::io::Result<Vec<u8>> {
+        let (mut collector, mut buffer) = (Self::default(), vec![0; 64 << 10]);
+        while let Some(bytes) = reader
+            .read(&mut buffer)
+            .map(|read| buffer.get(..read))?
+            .filter(|bytes| !bytes.is_empty())
+        {
+            collector.push(bytes);
+        }
+        Ok(collector.finish())
+    }
+
     /// Takes the next piece of the stream.
     pub fn push(&mut self, bytes: &[u8]) {
         let (first, rest) = bytes.split_at(bytes.len().min(END - self.head.len()));

@@ -19,6 +19,12 @@ const SIGNS_OF_TROUBLE: &[&str] = &[
 ];
 const WIDEST_LINE: usize = 400;
 
+/// Whether one line looks like an error.
+pub fn looks_troubled(line: &str) -> bool {
+    let lower = line.to_ascii_lowercase();
+    SIGNS_OF_TROUBLE.iter().any(|sign| lower.contains(sign))
+}
+
 /// The offsets of the lines in `text` that look like errors, in order.
 pub fn troubled_lines(text: &[u8]) -> BTreeSet<usize> {
     let lower = text.to_ascii_lowercase();

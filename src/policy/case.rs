@@ -23,6 +23,8 @@ pub struct Case {
     pub again: bool,
     /// The usage reading.
     pub usage: Option<f64>,
+    /// The tokens in the call's result, whether it failed, and how often it has come.
+    pub result: Option<(u64, bool, u64)>,
     /// What should happen.
     pub expectations: Vec<Expectation>,
 }
@@ -45,6 +47,8 @@ pub struct Expectation {
     pub action: String,
     /// The rule that should take it.
     pub rule: Option<String>,
+    /// The filter that should shorten the result.
+    pub filter: Option<String>,
     /// Where the file should go.
     pub worker: Option<String>,
     /// The highest active tier.
@@ -52,13 +56,16 @@ pub struct Expectation {
 }
 
 pub(super) fn decode(node: &Node, origin: Origin, diagnostics: &mut Diagnostics) -> Option<Case> {
-    let mut requests =
-        node.children.iter().filter(|child| !matches!(child.name.as_str(), "usage" | "expect"));
+    let mut requests = node
+        .children
+        .iter()
+        .filter(|child| !matches!(child.name.as_str(), "usage" | "result" | "expect"));
     let expectations: Vec<Expectation> = (node.named("expect"))
         .map(|expect| Expectation {
             span: expect.span.clone(),
             action: expect.text(0).to_owned(),
             rule: expect.text_prop("rule"),
+            filter: expect.text_prop("filter"),
             worker: expect.text_prop("worker"),
             tier: expect.text_prop("tier"),
         })
@@ -76,8 +83,12 @@ pub(super) fn decode(node: &Node, origin: Origin, diagnostics: &mut Diagnostics)
         call: call(request, diagnostics)?,
         lines: count("lines"),
         bytes: count("bytes"),
-        again: request.prop("again").and_then(|again| again.value.as_bool()).unwrap_or(false),
+        again: request.flag("again"),
         usage: node.named("usage").flat_map(Node::args).find_map(Entry::number),
+        result: node.named("result").next().map(|result| {
+            let count = |key| result.prop(key).and_then(Entry::count).unwrap_or(1);
+            (count("tokens"), result.flag("failed"), count("repeats"))
+        }),
         expectations,
     })
 }

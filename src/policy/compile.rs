@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::decode::{self, Body, Item};
 use super::diagnostic::{Diagnostic, Diagnostics, Severity};
+use super::filter::{Example, Filter};
 use super::limits::Census;
 use super::model::{Layer, Policy};
 use super::sources::Source;
@@ -64,7 +65,16 @@ impl Compiled {
         }
     }
 
-    /// Every `test` node.
+    /// Every filter that has tests of its own, with each of them.
+    pub fn examples(&self) -> impl Iterator<Item = (&Filter, &Example)> {
+        let filters = self.items.iter().filter_map(|item| match &item.body {
+            Some(Body::Filter(filter, examples)) => Some((filter, examples)),
+            _ => None,
+        });
+        filters.flat_map(|(filter, examples)| examples.iter().map(move |example| (filter, example)))
+    }
+
+    /// Every top-level `test` node.
     pub fn cases(&self) -> impl Iterator<Item = &Case> {
         self.items.iter().filter_map(|item| match &item.body {
             Some(Body::Test(case)) => Some(case),

@@ -2,11 +2,12 @@
 
 use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
+use super::filter::{self, Example, Filter};
 use super::limits::Census;
 use super::model::{Endpoint, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
-use super::rule::{Action, Amount, Bounds, Condition, Measure, Rule, ToolMatch};
+use super::rule::{Action, Bounds, Condition, Measure, Rule, ToolMatch};
 use super::sources::Source;
 use super::syntax::{self, Entry, Node};
 use super::vocabulary::KINDS;
@@ -25,6 +26,7 @@ pub struct Item {
 pub enum Body {
     Threshold(u64),
     Rule(Rule),
+    Filter(Filter, Vec<Example>),
     Provider(Endpoint),
     Worker(Worker),
     Route(Route),
@@ -109,6 +111,7 @@ impl Decoder<'_> {
                 }
                 Body::Rule(rule)
             }
+            "filter" => Body::Filter(self.filter(node), filter::examples(node, self.diagnostics)),
             "provider" => Body::Provider(self.endpoint(node)),
             "worker" => Body::Worker(self.worker(node)?),
             "route" => {
@@ -131,6 +134,20 @@ impl Decoder<'_> {
             _ if self.is_clean() => Body::Test(case::decode(node, origin, self.diagnostics)?),
             _ => return None,
         })
+    }
+
+    fn filter(&mut self, node: &Node) -> Filter {
+        let mut conditions = self.conditions(node);
+        conditions.sort_by_key(Condition::cost);
+        Filter {
+            name: node.text(0).to_owned(),
+            origin: self.origin,
+            conditions,
+            over: node.amount("over"),
+            budget: node.amount("budget"),
+            recover: node.flag("recover"),
+            stages: filter::stages(node, self.diagnostics),
+        }
     }
 
     fn tier(&mut self, node: &Node) -> Option<Tier> {
@@ -231,6 +248,8 @@ impl Decoder<'_> {
                 Condition::Input(fields.collect())
             }
             "whole" => Condition::Whole,
+            "failed" => Condition::Failed,
+            "repeats" => size(Measure::Repeats),
             "lines" => size(Measure::Lines),
             "bytes" => size(Measure::Bytes),
             "tokens" => size(Measure::Tokens),
@@ -285,15 +304,7 @@ impl Decoder<'_> {
 }
 
 fn bounds(node: &Node) -> Bounds {
-    let amount = |key| {
-        let entry = node.prop(key)?;
-        Some(
-            entry
-                .count()
-                .map_or_else(|| Amount::Threshold(entry.text().to_owned()), Amount::Number),
-        )
-    };
-    Bounds { over: amount("over"), under: amount("under") }
+    Bounds { over: node.amount("over"), under: node.amount("under") }
 }
 
 fn actions(node: &Node) -> Vec<Action> {
@@ -304,6 +315,16 @@ fn actions(node: &Node) -> Vec<Action> {
         "ask" => vec![Action::Ask(text(0))],
         "warn" => vec![Action::Warn(text(0))],
         "outline" => vec![Action::Outline],
+        "compact" => {
+            vec![Action::Compact(node.args().next().map(|filter| filter.text().to_owned()))]
+        }
+        "dedupe" => vec![Action::Dedupe],
+        "append" => vec![Action::Append(
+            node.args()
+                .flat_map(|flags| flags.text().split_whitespace())
+                .map(str::to_owned)
+                .collect(),
+        )],
         "set" => node
             .props()
             .map(|(key, entry)| Action::Set {

@@ -29,6 +29,7 @@ pub fn merge(items: &[&Item], trusted: bool, diagnostics: &mut Diagnostics) -> P
 
     let mut policy = merger.policy;
     policy.rules.sort_by(|a, b| (b.origin.layer, &a.name).cmp(&(a.origin.layer, &b.name)));
+    policy.filters.sort_by(|a, b| a.name.cmp(&b.name));
     policy.routes.sort_by_key(|route| Reverse(route.origin.layer));
     handover::settle(&mut policy, items, diagnostics);
     policy
@@ -53,7 +54,7 @@ fn targets(item: &Item) -> BTreeSet<&str> {
 fn touches(item: &Item, kind: &str, name: &str) -> bool {
     let reaches = match item.body {
         Some(Body::Disable) => {
-            return ["rule", "tier", "worker", "private"].contains(&kind)
+            return ["rule", "filter", "tier", "worker", "private"].contains(&kind)
                 && item.node.args().any(|entry| entry.text() == name);
         }
         Some(Body::Route(_) | Body::Test(_)) | None => false,
@@ -148,6 +149,7 @@ impl Merger<'_> {
         match body {
             Body::Worker(_) | Body::Provider(_) | Body::Route(_) => Some(SENDS_FILES.to_owned()),
             Body::Tier(tier) if !tier.swaps.is_empty() => Some(SENDS_FILES.to_owned()),
+            Body::Filter(..) => Some("hides parts of results".to_owned()),
             Body::Rule(rule) if rule.actions.iter().any(Action::needs_trust) => {
                 Some("changes tool calls".to_owned())
             }
@@ -199,6 +201,10 @@ impl Merger<'_> {
                 policy.rules.extract_if(older, |old| old.name == rule.name).for_each(drop);
                 policy.rules.push(rule.clone());
             }
+            Body::Filter(filter, _) => {
+                policy.filters.retain(|old| old.name != filter.name);
+                policy.filters.push(filter.clone());
+            }
             Body::Provider(endpoint) => {
                 _ = policy.providers.insert(item.name().to_owned(), endpoint.clone())
             }
@@ -210,6 +216,7 @@ impl Merger<'_> {
             }
             Body::Disable => {
                 policy.rules.retain(|rule| !named(Some(&rule.name)));
+                policy.filters.retain(|filter| !named(Some(&filter.name)));
                 policy.workers.retain(|name, _| !named(Some(name)));
                 policy.private.retain(|private| !named(private.name.as_ref()));
             }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use super::endpoint::{Endpoint, Tuning};
+use super::filter::Filter;
 use super::pattern::PathSet;
-use super::rule::Rule;
+use super::rule::{Amount, Rule};
 
 /// Who wrote a node, weakest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,6 +48,14 @@ impl Scale {
     /// The tiers that `usage` reaches, lowest first.
     pub fn active(&self, usage: Option<f64>) -> impl Iterator<Item = &Tier> {
         self.tiers.iter().filter(move |tier| usage.is_some_and(|usage| usage >= tier.at))
+    }
+
+    /// The value of a number or a threshold at this usage.
+    pub fn amount(&self, amount: &Amount, usage: Option<f64>) -> Option<u64> {
+        match amount {
+            Amount::Number(number) => Some(*number),
+            Amount::Threshold(name) => self.threshold(name, usage),
+        }
     }
 
     /// A threshold's value at this usage.
@@ -147,6 +156,8 @@ pub struct Policy {
     pub scale: Scale,
     /// Nearest layer first, then by name, so that the order in a file never matters.
     pub rules: Vec<Rule>,
+    /// Filters, by name.
+    pub filters: Vec<Filter>,
     /// Presets, by name.
     pub providers: BTreeMap<String, Endpoint>,
     /// Workers, by name.
@@ -174,6 +185,11 @@ impl Policy {
         let mut seen = BTreeSet::new();
         std::iter::successors(Some(first), |worker| self.workers.get(worker.fallback.as_ref()?))
             .take_while(move |worker| seen.insert(&worker.name))
+    }
+
+    /// The filter of this name.
+    pub fn filter(&self, name: &str) -> Option<&Filter> {
+        self.filters.iter().find(|filter| filter.name == name)
     }
 
     /// The nodes that are not in force until `tokenpolicy trust`.

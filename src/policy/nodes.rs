@@ -16,6 +16,10 @@ pub enum Scope {
     Tier,
     /// Inside a `test`.
     Test,
+    /// Among a filter's stages.
+    Stage,
+    /// Inside a filter's `test`.
+    Example,
 }
 
 /// What a value must be.
@@ -142,13 +146,15 @@ pub fn within(scopes: &[Scope]) -> impl Iterator<Item = &'static Spec> {
     NODES.iter().filter(|spec| spec.scopes.iter().any(|scope| scopes.contains(scope)))
 }
 
-use Scope::{Action, Condition, Route, Test, Tier, Top};
+use Scope::{Action, Condition, Example, Route, Stage, Test, Tier, Top};
 use Type::{Amount, Count, Dollars, Flag, Name, Object, OneOf, Path, Percent, Text, UpTo};
 
 const NAMED: &[Value] = &[needs("name", Name)];
 const GLOBS: &[Value] = &[needs("glob", Path)];
+const PATTERNS: &[Value] = &[needs("pattern", Text)];
 const BOUNDS: &[Value] = &[may("over", Amount), may("under", Amount)];
-const OUTCOMES: &[&str] = &["pass", "block", "redirect", "ask", "outline", "set", "warn"];
+const OUTCOMES: &[&str] =
+    &["pass", "block", "redirect", "ask", "outline", "set", "append", "dedupe", "compact", "warn"];
 
 /// A node's own properties, then those that a `provider` and a `worker` share.
 macro_rules! with_tuning {
@@ -178,6 +184,9 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "rule", r#"rule no-logs { path "*.log"; block "Too long." }"#,
         "Takes its actions on a request for which all its conditions hold.")
         .args(NAMED).inside(&[Condition, Action]),
+    Spec::new(&[Top], "filter", r#"filter bazel budget=800 recover=#true { command "bazel test"; drop "^INFO:" }"#,
+        "Shortens the results of the requests that its conditions match, by its stages in turn. `over` and `budget` are in tokens; `recover` shortens failures too.")
+        .args(NAMED).props(&[may("over", Amount), may("budget", Amount), may("recover", Flag)]).inside(&[Condition, Stage]),
     Spec::new(&[Top], "provider", r#"provider acme url="https://llm.example.com/v1" key-env=ACME_KEY"#,
         "Names an OpenAI-compatible endpoint, and the environment variable that holds its key. Its workers inherit its other properties.")
         .args(NAMED).props(with_tuning![needs("url", Text)]),
@@ -197,7 +206,7 @@ pub const NODES: &[Spec] = &[
         "Applies once usage reaches this percentage.")
         .args(NAMED).props(&[needs("at", Percent)]).inside(&[Tier]),
     Spec::new(&[Top], "disable", "disable large-read",
-        "Switches off the rule, tier, worker or `private` node of that name.")
+        "Switches off the rule, filter, tier, worker or `private` node of that name.")
         .many(NAMED),
     Spec::new(&[Top], "exempt", r#"exempt large-read { path "docs/**" }"#,
         "Keeps a rule from acting where these conditions all hold. On a `private` node it takes only `path`.")
@@ -222,7 +231,7 @@ pub const NODES: &[Spec] = &[
         "The read would return the whole file, or nine tenths of it.")
         .once(),
     Spec::new(&[Condition], "lines", "lines over=large-file",
-        "The read or prompt would put this many lines into context.")
+        "The read or prompt would put this many lines into context, or any other call's result does.")
         .props(BOUNDS),
     Spec::new(&[Condition], "bytes", "bytes over=100_000",
         "The same, in bytes.")
@@ -230,6 +239,12 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Condition], "tokens", "tokens over=5_000 under=50_000",
         "The same, in tokens, estimated at 3.6 bytes each.")
         .props(BOUNDS),
+    Spec::new(&[Condition], "repeats", "repeats over=2",
+        "The call has given this agent the same result this many times in a row since its context was last compacted.")
+        .props(BOUNDS),
+    Spec::new(&[Condition], "failed", "failed",
+        "The call failed.")
+        .once(),
     Spec::new(&[Condition], "tier", "tier hot",
         "This tier, or a higher one, is active.")
         .many(NAMED),
@@ -259,6 +274,48 @@ pub const NODES: &[Spec] = &[
         "Changes fields of the tool's input. Fields that permissions are judged by, such as `command`, cannot be set.")
         .fields(),
 
+    Spec::new(&[Action], "append", r#"append "--quiet""#,
+        "Adds flags to the matching command, if it is the last of its line and the client's rules would judge it alike.")
+        .many(&[needs("flag", Text)]),
+    Spec::new(&[Action], "compact", "compact",
+        "Shortens the result with the named filter, or with the one that fits the request best.")
+        .args(&[may("filter", Name)]).once(),
+    Spec::new(&[Action], "dedupe", "dedupe",
+        "Replaces a result that the agent already has with a note, or a read with its changed lines. Asking again passes.")
+        .once(),
+
+    Spec::new(&[Stage], "shape", "shape progress diagnostics tests",
+        "Shortens the parts that have these shapes, if the text has more than `over` tokens.")
+        .many(&[needs("shape", OneOf(super::filter::SHAPES))]).props(&[may("over", Amount)]),
+    Spec::new(&[Stage], "keep", r#"keep "^(PASS|FAIL)""#,
+        "Keeps only the lines that match a regular expression and, after a failure, those that look like errors.")
+        .many(PATTERNS),
+    Spec::new(&[Stage], "drop", r#"drop "^Downloading ""#,
+        "Drops the lines that match.")
+        .many(PATTERNS),
+    Spec::new(&[Stage], "replace", r#"replace "^[0-9:.]+ " """#,
+        "Rewrites each match in each line. `$1` is the first group.")
+        .args(&[needs("pattern", Text), may("text", Type::Scalar)]),
+    Spec::new(&[Stage], "head", "head 20",
+        "Keeps the first lines. Next to a `tail`, both ends are kept.")
+        .args(&[needs("lines", Count)]).once(),
+    Spec::new(&[Stage], "tail", "tail 20",
+        "Keeps the last lines.")
+        .args(&[needs("lines", Count)]).once(),
+    Spec::new(&[Stage], "test", r#"test "noise goes" { given "INFO: x"; drops "INFO" }"#,
+        "Runs the stages on some output, however short. `tokenpolicy check` runs it.")
+        .args(&[needs("description", Text)]).props(&[may("exit-code", Count), may("command", Text)]).inside(&[Example]),
+
+    Spec::new(&[Example], "given", r#"given "ok 1 - adds""#,
+        "The output.")
+        .args(&[needs("text", Text)]).once(),
+    Spec::new(&[Example], "keeps", r#"keeps "1 failed""#,
+        "Text that must be left.")
+        .many(&[needs("text", Text)]),
+    Spec::new(&[Example], "drops", r#"drops "Compiling""#,
+        "Text that must be gone.")
+        .many(&[needs("text", Text)]),
+
     Spec::new(&[Tier], "directive", r#"directive "Code first.""#,
         "Is sent to the agent with the next prompt after the tier becomes active.")
         .args(&[needs("text", Text)]),
@@ -285,7 +342,10 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Test], "usage", "usage 85",
         "Usage stands at this percentage. Without it there is no reading.")
         .args(&[needs("percent", Percent)]).once(),
+    Spec::new(&[Test], "result", "result tokens=5_000 failed=#true repeats=3",
+        "The call has been made and gave such a result, so the test is of what happens after it.")
+        .props(&[needs("tokens", Count), may("failed", Flag), may("repeats", Count)]).once(),
     Spec::new(&[Test], "expect", "expect outline rule=large-read",
         "What should happen. `worker` and `tier` check where the file would go and which tier is highest; either may be `none`.")
-        .args(&[needs("action", OneOf(OUTCOMES))]).props(&[may("rule", Name), may("worker", Name), may("tier", Name)]),
+        .args(&[needs("action", OneOf(OUTCOMES))]).props(&[may("rule", Name), may("filter", Name), may("worker", Name), may("tier", Name)]),
 ];

@@ -8,6 +8,8 @@ const SECTIONS: &[(Scope, &str)] = &[
     (Scope::Top, "Top-level nodes"),
     (Scope::Condition, "Conditions"),
     (Scope::Action, "Actions"),
+    (Scope::Stage, "Inside a filter"),
+    (Scope::Example, "Inside a filter's test"),
     (Scope::Tier, "Inside a tier"),
     (Scope::Test, "Inside a test"),
 ];
@@ -23,7 +25,12 @@ pub fn page() -> String {
     for &(scope, title) in SECTIONS {
         page += &format!("\n## {title}\n\n| Node | Meaning | Example |\n| --- | --- | --- |\n");
         for spec in nodes::within(&[scope]) {
-            page += &format!("| `{}` | {} | `{}` |\n", synopsis(spec), spec.summary, spec.example);
+            page += &format!(
+                "| `{}` | {} | `{}` |\n",
+                synopsis(spec),
+                spec.summary,
+                spec.example.replace('|', "\\|")
+            );
         }
     }
     page
@@ -52,7 +59,15 @@ pub fn schema() -> String {
     ];
     nodes::within(&[Scope::Top]).for_each(|spec| node(spec, &mut lines));
     lines.push("definitions {".to_owned());
-    for scope in [Scope::Condition, Scope::Action, Scope::Route, Scope::Tier, Scope::Test] {
+    for scope in [
+        Scope::Condition,
+        Scope::Action,
+        Scope::Stage,
+        Scope::Example,
+        Scope::Route,
+        Scope::Tier,
+        Scope::Test,
+    ] {
         lines.push(format!("children id={} {{", id(scope)));
         nodes::within(&[scope]).for_each(|spec| node(spec, &mut lines));
         lines.push("}".to_owned());

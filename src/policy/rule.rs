@@ -21,6 +21,22 @@ pub struct Rule {
     pub actions: Vec<Action>,
 }
 
+impl Rule {
+    /// Whether a plain condition anywhere in it passes `test`.
+    pub fn depends_on(&self, test: impl Fn(&Condition) -> bool) -> bool {
+        let mut found = false;
+        self.conditions
+            .iter()
+            .for_each(|top| top.walk(false, &mut |condition, _| found |= test(condition)));
+        found
+    }
+
+    /// Whether it counts repeats.
+    pub fn counts_repeats(&self) -> bool {
+        self.depends_on(|condition| matches!(condition, Condition::Size(Measure::Repeats, _)))
+    }
+}
+
 /// One argument of `tool`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToolMatch {
@@ -39,6 +55,8 @@ pub enum Measure {
     Bytes,
     /// Estimated tokens.
     Tokens,
+    /// Times in a row that the call gave this result.
+    Repeats,
 }
 
 /// A number, written out or named.
@@ -72,7 +90,9 @@ pub enum Condition {
     Input(Vec<(String, Glob)>),
     /// `whole`
     Whole,
-    /// `lines`, `bytes` or `tokens`
+    /// `failed`
+    Failed,
+    /// `lines`, `bytes`, `tokens` or `repeats`
     Size(Measure, Bounds),
     /// `tier`
     Tier(Vec<String>),
@@ -86,7 +106,7 @@ impl Condition {
     /// Ranks conditions by the facts they need, so that cheap ones can rule a request out first.
     pub fn cost(&self) -> u8 {
         match self {
-            Self::Tool(_) => 0,
+            Self::Tool(_) | Self::Failed => 0,
             Self::Command(_) | Self::Input(_) => 1,
             Self::Path(_) => 2,
             Self::Tier(_) => 3,
@@ -95,6 +115,13 @@ impl Condition {
                 inner.iter().map(Self::cost).max().unwrap_or(0)
             }
         }
+    }
+
+    /// Whether a plain condition within, and not inverted by `unless`, passes `test`.
+    pub fn mentions(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        let mut found = false;
+        self.walk(false, &mut |condition, inverted| found |= !inverted && test(condition));
+        found
     }
 
     /// Calls `visit` on each plain condition within, saying whether an `unless` inverts it.
@@ -132,6 +159,12 @@ pub enum Action {
         /// Its new value, as JSON.
         json: String,
     },
+    /// `append`, with its flags.
+    Append(Vec<String>),
+    /// `dedupe`
+    Dedupe,
+    /// `compact`, with the filter that it names. In a decision, it always names one.
+    Compact(Option<String>),
     /// `warn`, with its note.
     Warn(String),
 }
@@ -145,6 +178,9 @@ impl Action {
             Self::Ask(_) => "ask",
             Self::Outline => "outline",
             Self::Set { .. } => "set",
+            Self::Append(_) => "append",
+            Self::Dedupe => "dedupe",
+            Self::Compact(_) => "compact",
             Self::Warn(_) => "warn",
         }
     }
@@ -157,7 +193,10 @@ impl Action {
             Self::Ask(_) => 2,
             Self::Outline => 3,
             Self::Set { .. } => 4,
-            Self::Warn(_) => 5,
+            Self::Append(_) => 5,
+            Self::Dedupe => 6,
+            Self::Compact(_) => 7,
+            Self::Warn(_) => 8,
         }
     }
 
@@ -168,7 +207,7 @@ impl Action {
 
     /// Whether it could send, run or hide something, which a repository needs trust for.
     pub fn needs_trust(&self) -> bool {
-        matches!(self, Self::Set { .. })
+        matches!(self, Self::Set { .. } | Self::Append(_) | Self::Compact(Some(_)))
     }
 }
 
@@ -194,6 +233,7 @@ impl Display for Measure {
             Self::Lines => "lines",
             Self::Bytes => "bytes",
             Self::Tokens => "tokens",
+            Self::Repeats => "repeats",
         })
     }
 }
@@ -234,6 +274,7 @@ impl Display for Condition {
                 )
             }
             Self::Whole => write!(f, "whole"),
+            Self::Failed => write!(f, "failed"),
             Self::Size(measure, bounds) => write!(f, "{measure}{bounds}"),
             Self::Tier(names) => write!(f, "tier {}", names.join(" ")),
             Self::Unless(inner) => write!(f, "unless {{ {} }}", join(inner, "; ")),

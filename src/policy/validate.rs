@@ -76,6 +76,8 @@ fn unknown_node(node: &Node, scopes: &[Scope], diagnostics: &mut Diagnostics) {
         Some(Scope::Condition | Scope::Action) => "directly inside a `rule`",
         Some(Scope::Route) => "inside a `route`",
         Some(Scope::Tier) => "inside a `tier`",
+        Some(Scope::Stage) => "inside a `filter`",
+        Some(Scope::Example) => "inside a filter's `test`",
         Some(Scope::Test) => "inside a `test`",
         Some(Scope::Top) | None => "at the top of the file; is a `}` missing above?",
     };

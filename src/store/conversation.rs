@@ -21,6 +21,8 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 pub enum Key<'k> {
     /// The agent has had this file's outline.
     Outlined(&'k std::path::Path),
+    /// The last result of the call with this signature.
+    Result(&'k str),
     /// The tier directive that the agent last had.
     Directive,
     /// What is to be done after the tool call with this id.
@@ -58,6 +60,7 @@ impl Conversation {
         };
         match key {
             Key::Outlined(path) => in_context("outlined", path.as_os_str().as_encoded_bytes()),
+            Key::Result(call) => in_context("result", call.as_bytes()),
             Key::Directive => in_context("directive", b""),
             Key::Pending(call) => lasting("pending", call),
             Key::Told(message) => lasting("told", message),

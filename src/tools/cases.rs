@@ -4,13 +4,17 @@ use std::path::Path;
 
 use super::registry;
 use crate::engine::imagined::Imagined;
-use crate::engine::request::Site;
+use crate::engine::request::{Outcome, Site};
 use crate::engine::routing::destination;
 use crate::engine::span::Size;
 use crate::engine::{Decision, Request, evaluate};
+use crate::output::shapes::Context;
+use crate::output::{stages, terminal};
 use crate::policy::Policy;
 use crate::policy::case::{Call, Case, Expectation};
 use crate::policy::diagnostic::Diagnostics;
+use crate::policy::filter::{Example, Filter};
+use crate::policy::rule::Amount;
 
 const USUAL_LINES: u64 = 100;
 const USUAL_LINE_BYTES: u64 = 40;
@@ -28,6 +32,11 @@ pub fn run(case: &Case, policy: &Policy, diagnostics: &mut Diagnostics) {
             Site { cwd: Path::new(Imagined::PROJECT), facts: &facts },
         ),
     };
+    let outcome = case.result.map(|(tokens, failed, repeats)| {
+        let bytes = Size::bytes_in(tokens) as u64;
+        Outcome { size: Size { lines: bytes.div_ceil(USUAL_LINE_BYTES), bytes }, failed, repeats }
+    });
+    let request = request.map(|request| Request { outcome, ..request });
     diagnostics.file = case.origin.file;
     for expectation in &case.expectations {
         let miss = match &request {
@@ -44,6 +53,40 @@ pub fn run(case: &Case, policy: &Policy, diagnostics: &mut Diagnostics) {
                 miss,
             );
         }
+    }
+}
+
+/// Runs one of a filter's own tests, and reports each expectation that it misses.
+pub fn run_example(
+    filter: &Filter,
+    example: &Example,
+    policy: &Policy,
+    diagnostics: &mut Diagnostics,
+) {
+    let tokens = |amount: &Amount| policy.scale.amount(amount, None).unwrap_or_default();
+    let budget =
+        filter.budget.as_ref().map(tokens).or(policy.scale.threshold("output-budget", None));
+    let words: Vec<String> = example.command.split_whitespace().map(str::to_owned).collect();
+    let context = Context {
+        words: &words,
+        failed: example.failed,
+        room: Size::bytes_in(budget.unwrap_or_default()),
+    };
+    let left = stages::apply(terminal::plain(&example.given), &filter.stages, &context, |_| 0).text;
+    diagnostics.file = filter.origin.file;
+    for (text, wanted) in
+        example.expected.iter().filter(|(text, wanted)| left.contains(text) != *wanted)
+    {
+        let help = format!(
+            "{text:?} is {}. The filter gives {left:?}",
+            if *wanted { "gone" } else { "still there" }
+        );
+        diagnostics.error(
+            "test-failed",
+            &example.span,
+            format!("test {:?} failed", example.name),
+            help,
+        );
     }
 }
 
@@ -75,6 +118,10 @@ fn miss(
                 )
             },
         ));
+    }
+    let filter = decision.filters().next().map_or("none", |(_, name)| name);
+    if expected.filter.as_ref().is_some_and(|expected| expected != filter) {
+        return Some(format!("the filter is `{filter}`"));
     }
     let tier = policy.scale.active(case.usage).last().map_or("none", |tier| &tier.name);
     if expected.tier.as_ref().is_some_and(|expected| expected != tier) {

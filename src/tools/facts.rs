@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Gate, Surface};
+use super::{Gate, Surface, repeats};
 use crate::client::permissions::Permissions;
 use crate::engine::facts::{Facts, Objection, Target};
-use crate::engine::request::{Effect, Operation};
+use crate::engine::request::{Effect, Operation, Request};
 use crate::engine::shell::Line;
 use crate::engine::span::{Cut, Extent, Size};
 use crate::policy::model::Worker;
@@ -31,7 +31,7 @@ pub fn sample(path: &Path) -> Option<(Vec<u8>, Size)> {
 }
 
 impl Gate {
-    fn permissions(&self) -> &Permissions {
+    pub(super) fn permissions(&self) -> &Permissions {
         self.permissions
             .get_or_init(|| Permissions::load(&self.dirs, &self.project, &self.added_dirs))
     }
@@ -79,6 +79,10 @@ impl Facts for Gate {
                 .conversation
                 .as_ref()
                 .is_some_and(|known| known.has(Key::Outlined(target.path())))
+    }
+
+    fn repeats(&self, request: &Request) -> u64 {
+        repeats::earlier(self, request).map_or(0, |seen| seen.count)
     }
 
     fn objection(&self, operation: &Operation) -> Option<Objection> {

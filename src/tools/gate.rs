@@ -172,7 +172,11 @@ impl Gate {
                         verdict.notes.push(format!("tokenpolicy ({rule}) set {field}={json}."));
                     }
                 }
-                Action::Set { .. } | Action::Outline => {}
+                Action::Set { .. }
+                | Action::Outline
+                | Action::Append(_)
+                | Action::Dedupe
+                | Action::Compact(_) => {}
             }
         }
         verdict.question =

@@ -13,7 +13,10 @@ pub mod read;
 pub mod recall;
 mod refusal;
 pub mod registry;
+mod repeats;
+pub mod rewrite;
 pub mod run_command;
+pub mod shorten;
 mod status;
 
 pub use gate::{Caller, Failure, Gate, Surface};

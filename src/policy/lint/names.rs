@@ -10,7 +10,8 @@ use crate::policy::rule::Condition;
 use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
-const DECLARING: &[&str] = &["threshold", "rule", "provider", "worker", "tier", "private"];
+const DECLARING: &[&str] =
+    &["threshold", "rule", "filter", "provider", "worker", "tier", "private"];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;
@@ -138,12 +139,16 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
     fn inside(node: &Node) -> Vec<Reference<'_>> {
         let named = |key| node.prop(key).filter(|entry| entry.text() != "none");
         match node.name.as_str() {
-            "lines" | "bytes" | "tokens" => all(&["threshold"], &node.entries),
+            "lines" | "bytes" | "tokens" | "repeats" | "shape" => {
+                all(&["threshold"], node.props().map(|(_, entry)| entry))
+            }
+            "compact" => all(&["filter"], node.args()),
             "threshold" => all(&["threshold"], node.args().take(1)),
             "tier" => all(&["tier"], node.args()),
             "route" => all(&["worker"], &node.entries),
             "expect" => [
                 all(&["rule"], node.prop("rule")),
+                all(&["filter"], node.prop("filter")),
                 all(&["worker"], named("worker")),
                 all(&["tier"], named("tier")),
             ]
@@ -158,7 +163,8 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
             [all(&["provider"], top.prop("provider")), all(&["worker"], top.prop("fallback"))]
                 .concat()
         }
-        "disable" => all(&["rule", "tier", "worker", "private"], top.args()),
+        "filter" => all(&["threshold"], top.prop("over").into_iter().chain(top.prop("budget"))),
+        "disable" => all(&["rule", "filter", "tier", "worker", "private"], top.args()),
         "exempt" => all(&["rule", "private"], top.args().take(1)),
         _ => Vec::new(),
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::coverage::covers;
 use crate::policy::diagnostic::Diagnostics;
-use crate::policy::rule::{Amount, Condition, Measure, Rule, ToolMatch};
+use crate::policy::rule::{Action, Amount, Condition, Measure, Rule, ToolMatch};
 use crate::policy::syntax::Node;
 use crate::policy::vocabulary::{self, BULK_READ, Kind, PERMISSION_FIELDS};
 
@@ -59,16 +59,18 @@ fn sorts(condition: &Condition) -> Sorts {
         Condition::Path(_) => !(WEB | AGENT | PROMPT),
         Condition::Command(_) => SHELL,
         Condition::Whole => SHOWN,
-        Condition::Size(..) => SHOWN | PROMPT,
+        Condition::Failed | Condition::Size(Measure::Repeats, _) => !PROMPT,
         Condition::Any(inner) => inner.iter().map(sorts).fold(0, |all, one| all | one),
-        Condition::Input(_) | Condition::Tier(_) | Condition::Unless(_) => ALL,
+        Condition::Input(_) | Condition::Size(..) | Condition::Tier(_) | Condition::Unless(_) => {
+            ALL
+        }
     }
 }
 
 pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
     let name = &rule.name;
     if rule.actions.is_empty() {
-        let help = "add `block`, `redirect`, `ask`, `warn`, `outline` or `set`";
+        let help = "add `block`, `redirect`, `ask`, `warn`, `outline`, `set`, `append`, `compact` or `dedupe`";
         diagnostics.error("no-action", &node.span, format!("rule `{name}` has no action"), help);
     }
     if rule.conditions.is_empty() && !rule.actions.is_empty() {
@@ -89,9 +91,43 @@ pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
             reason,
         );
     }
+    let too_late = rule.conditions.iter().find(|condition| match condition {
+        Condition::Size(measure, _) => {
+            *measure != Measure::Repeats && possible & (SHOWN | PROMPT) == 0
+        }
+        other => **other == Condition::Failed,
+    });
+    let acts_first =
+        |action: &&Action| !matches!(action, Action::Warn(_) | Action::Compact(_) | Action::Dedupe);
+    if let Some((condition, action)) = too_late.zip(rule.actions.iter().find(acts_first)) {
+        let help = format!(
+            "`{condition}` is known only after the call, when it is too late to `{}`",
+            action.name()
+        );
+        return diagnostics.error(
+            "never-fires",
+            &node.span,
+            format!("rule `{name}` can never fire"),
+            help,
+        );
+    }
+    for flags in node
+        .named("append")
+        .flat_map(Node::args)
+        .filter(|flags| !flags.text().trim_start().starts_with('-'))
+    {
+        let help =
+            "write a flag, with its value in the same string: \"--color=never\" or \"-n 20\"";
+        diagnostics.error("wrong-action", &flags.span, "`append` adds only flags", help);
+    }
     for action in &node.children {
         let (suits, subject) = match action.name.as_str() {
             "outline" => (SHOWN, "reads"),
+            "append" => (SHELL, "shell commands"),
+            "compact" => (SHELL | NATIVE_SEARCH | MCP, "shell, search and MCP results"),
+            "dedupe" => {
+                (SHELL | NATIVE_READ | NATIVE_SEARCH | MCP, "read, shell, search and MCP results")
+            }
             "redirect" if action.text(0) == BULK_READ => (SHOWN, "reads"),
             "redirect" | "ask" | "set" => (!PROMPT, "tool calls"),
             _ => continue,
@@ -147,7 +183,7 @@ fn contradiction(conditions: &[Condition], diagnostics: &mut Diagnostics) -> Opt
             return Some(format!("`{condition}` takes back everything that the rule matches"));
         }
     }
-    [Measure::Lines, Measure::Bytes, Measure::Tokens]
+    [Measure::Lines, Measure::Bytes, Measure::Tokens, Measure::Repeats]
         .into_iter()
         .find_map(|measure| empty_range(conditions, measure))
 }

@@ -16,6 +16,7 @@ use kdl::{KdlNode, KdlValue};
 
 use self::tokens::{Kind, Token, Tokens};
 use super::diagnostic::{Diagnostics, Span};
+use super::rule::Amount;
 
 const DEEPEST: usize = 16;
 const LONGEST_NODE: usize = 64 * 1024;
@@ -84,6 +85,21 @@ impl Node {
 
     pub fn text_prop(&self, key: &str) -> Option<String> {
         self.prop(key).map(|entry| entry.text().to_owned())
+    }
+
+    /// Whether a property is `#true`.
+    pub fn flag(&self, key: &str) -> bool {
+        self.prop(key).is_some_and(|entry| entry.value == true.into())
+    }
+
+    /// A property that is a number or a threshold's name.
+    pub fn amount(&self, key: &str) -> Option<Amount> {
+        let entry = self.prop(key)?;
+        Some(
+            entry
+                .count()
+                .map_or_else(|| Amount::Threshold(entry.text().to_owned()), Amount::Number),
+        )
     }
 
     /// The text of an argument, or nothing when there is none.

@@ -1,0 +1,40 @@
+//! Compactors, one for each shape of output. Each is a pure function of text that changes only
+//! what it recognises, so that they can run in turn on output that mixes several.
+
+/// What a shape knows besides the text.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'a> {
+    /// The command, with its wrappers peeled. It may be empty.
+    pub words: &'a [String],
+    /// Whether the command failed.
+    pub failed: bool,
+    /// The bytes to aim for.
+    pub room: usize,
+}
+
+/// A shorter text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortened {
+    /// The text.
+    pub text: String,
+    /// What is no longer in it, in a few counted words.
+    pub left_out: String,
+}
+
+/// Gives nothing if the content does not have its shape, or there is nothing to gain.
+pub type Shape = fn(&str, &Context) -> Option<Shortened>;
+
+const SHAPES: &[(&str, Shape)] = &[];
+
+/// The shape that policies know by this name.
+pub fn named(name: &str) -> Option<Shape> {
+    SHAPES.iter().find(|(known, _)| *known == name).map(|&(_, shape)| shape)
+}
+
+#[cfg(test)]
+mod registry {
+    #[test]
+    fn every_shape_of_the_language_exists() {
+        assert!(crate::policy::filter::SHAPES.iter().all(|name| super::named(name).is_some()));
+    }
+}

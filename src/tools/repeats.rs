@@ -1,0 +1,122 @@
+//! Remembers each call's last result, for the `repeats` condition and the `dedupe` action.
+
+use serde::{Deserialize, Serialize};
+
+use super::Gate;
+use crate::engine::Request;
+use crate::engine::request::Effect;
+use crate::engine::span::Unit;
+use crate::output::changes;
+use crate::store::conversation::Key;
+use crate::system::files;
+
+/// A longer read is not kept to be compared.
+const LARGEST_KEPT: usize = 256 << 10;
+/// The client shows only a preview of a longer note.
+const LONGEST_CHANGES: usize = 9_000;
+
+/// A call's last result.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Seen {
+    digest: String,
+    /// How many times in a row it came.
+    pub count: u64,
+    /// The agent got a note in its place, so asking again must pass.
+    noted: bool,
+    /// The text of a read that the agent has verbatim.
+    text: Option<String>,
+}
+
+/// What makes two calls the same call.
+fn signature(gate: &Gate, request: &Request) -> String {
+    let mut input = request.input.clone();
+    input.retain(|field, _| !["description", "timeout"].contains(&field.as_str()));
+    input.sort_keys();
+    let cwd = if request.line.is_some() { gate.cwd.display().to_string() } else { String::new() };
+    format!("{} {cwd} {}", request.tool, serde_json::Value::from(input))
+}
+
+/// The call's last result for this agent.
+pub fn earlier(gate: &Gate, request: &Request) -> Option<Seen> {
+    gate.conversation.as_ref()?.get(Key::Result(&signature(gate, request)))
+}
+
+/// Starts the count again, so that a call refused for its repeats is not refused for ever.
+pub fn forget(gate: &Gate, request: &Request) {
+    gate.conversation
+        .as_ref()
+        .and_then(|known| known.take::<Seen>(Key::Result(&signature(gate, request))));
+}
+
+/// A new result beside the one before it.
+pub struct Comparison {
+    earlier: Seen,
+    digest: String,
+    failed: bool,
+}
+
+impl Comparison {
+    /// Looks up the call's last result.
+    pub fn of(gate: &Gate, request: &Request, text: &str, failed: bool) -> Self {
+        let steady = failed.then(|| changes::steady(text));
+        let digest =
+            files::name_for(&[&[u8::from(failed)], steady.as_deref().unwrap_or(text).as_bytes()]);
+        Self { earlier: earlier(gate, request).unwrap_or_default(), digest, failed }
+    }
+
+    /// How many times in a row the result has come, counting this one.
+    pub fn repeats(&self) -> u64 {
+        if self.digest == self.earlier.digest { self.earlier.count + 1 } else { 1 }
+    }
+
+    /// What can stand in for `text`, given what the agent has. A failure is always shown.
+    pub fn note(&self, request: &Request, text: &str, rule: &str) -> Option<String> {
+        const AGAIN: &str = "Repeat the call if you no longer have that.";
+        if self.failed || (self.earlier.noted && self.repeats() > 1) {
+            return None;
+        }
+        if self.repeats() > 1 {
+            let lines = text.lines().count();
+            return Some(format!(
+                "[tokenpolicy {rule}: these {lines} lines are the same as when you last made this call. {AGAIN}]"
+            ));
+        }
+        let hunks = changes::between(self.earlier.text.as_ref()?, text, lines_skipped(request)?);
+        (hunks.len() < LONGEST_CHANGES.min(text.len() / 3))
+            .then(|| format!("[tokenpolicy {rule}: only what changed since you last made this call. {AGAIN}]\n{hunks}"))
+    }
+
+    /// Records the result. `held` is its text, if the agent now has all of that. Says whether it was recorded.
+    pub fn record(&self, gate: &Gate, request: &Request, held: Option<&str>, noted: bool) -> bool {
+        let held =
+            held.filter(|text| text.len() <= LARGEST_KEPT && lines_skipped(request).is_some());
+        let seen = Seen {
+            digest: self.digest.clone(),
+            count: self.repeats(),
+            noted,
+            text: held.map(str::to_owned),
+        };
+        gate.conversation
+            .as_ref()
+            .is_some_and(|known| known.put(Key::Result(&signature(gate, request)), &seen).is_ok())
+    }
+
+    /// Whether the agent has the earlier text verbatim.
+    pub fn was_held(&self) -> bool {
+        self.earlier.text.is_some()
+    }
+}
+
+/// The lines before those returned, if the call returns one run of a file's lines and nothing else.
+fn lines_skipped(request: &Request) -> Option<usize> {
+    let mut printing = request.operations.iter().filter(|operation| request.prints(operation));
+    let (Effect::Show(cuts), None) = (&printing.next()?.effect, printing.next()) else {
+        return None;
+    };
+    cuts.iter().try_fold(0, |skipped, cut| match (cut.unit, cut.from) {
+        (Unit::Lines, crate::engine::span::Edge::Start(lines)) => {
+            Some(skipped + usize::try_from(lines).ok()?)
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,59 @@
+//! The two changes made to a shell line before it runs: `append`, and the mark that lets a failure
+//! be shortened. Neither is made if the client's rules could tell the two lines apart.
+
+use super::Gate;
+use crate::engine::request::{Outcome, strings};
+use crate::engine::span::Size;
+use crate::engine::{Decision, Facts, Request, evaluate, extend, shell};
+use crate::policy::rule::Action;
+
+fn text(request: &Request) -> Option<&str> {
+    strings(&request.input, &["command"]).next()
+}
+
+fn if_judged_alike(gate: &Gate, request: &Request, longer: String) -> Option<String> {
+    let line = shell::read(&longer, &gate.cwd, gate.home()).ok()?;
+    gate.permissions()
+        .judge_alike((text(request)?, request.line.as_ref()?), (&longer, &line))
+        .then_some(longer)
+}
+
+fn is_last(request: &Request, operation: usize) -> bool {
+    let last = request.line.as_ref().and_then(|line| line.commands.len().checked_sub(1));
+    request.operations.get(operation).is_some_and(|operation| operation.command == last)
+}
+
+/// The line with the flags of every `append`, and those flags.
+pub fn with_flags(gate: &Gate, request: &Request, decision: &Decision) -> Option<(String, String)> {
+    let mut groups: Vec<&Vec<String>> = Vec::new();
+    for firing in decision.firings.iter().filter(|firing| is_last(request, firing.operation)) {
+        match &firing.action {
+            Action::Append(flags) if !groups.contains(&flags) => groups.push(flags),
+            _ => {}
+        }
+    }
+    let flags: Vec<&str> = groups.into_iter().flatten().map(String::as_str).collect();
+    flags.first()?;
+    let longer = extend::with_flags(text(request)?, request.line.as_ref()?, &flags, gate.site())?;
+    Some((if_judged_alike(gate, request, longer)?, flags.join(" ")))
+}
+
+/// What would be decided after the call, if its result were long.
+pub fn if_long(gate: &Gate, request: &Request, failed: bool) -> Decision {
+    let outcome =
+        Some(Outcome { size: Size { lines: 1 << 20, bytes: 1 << 26 }, failed, repeats: 1 });
+    evaluate(&gate.policy, &Request { outcome, ..request.clone() }, gate)
+}
+
+/// The line, made to report its failure as output. The client lets no hook shorten a failed call.
+pub fn with_failure_mark(gate: &Gate, request: &Request) -> Option<String> {
+    let line = request.line.as_ref().filter(|line| line.understood)?;
+    if request.input.get("run_in_background") == Some(&true.into()) {
+        return None;
+    }
+    if_long(gate, request, true).filters().find(|(firing, name)| {
+        is_last(request, firing.operation)
+            && gate.policy.filter(name).is_some_and(|filter| filter.recover)
+    })?;
+    if_judged_alike(gate, request, extend::with_failure_mark(text(request)?, line, gate.site())?)
+}

@@ -1,0 +1,114 @@
+//! Carries out `compact`, alike for the hook, `run`, `run_command` and `tokenpolicy compact`.
+
+use super::{Gate, recall};
+use crate::engine::filters::is_particular;
+use crate::engine::request::Effect;
+use crate::engine::span::Size;
+use crate::engine::{Decision, Facts, Request};
+use crate::output::shapes::Context;
+use crate::output::stages::{self, Staged};
+use crate::output::{generic, terminal};
+use crate::policy::filter::{Filter, Stage};
+use crate::policy::rule::Amount;
+use crate::store::captures::{Capture, Captures};
+
+/// A shorter result.
+#[derive(Debug)]
+pub struct Compacted {
+    /// What the agent sees.
+    pub text: String,
+    /// The rule that shortened it.
+    pub rule: String,
+    /// The id of the full output.
+    pub capture: String,
+}
+
+/// Shortens a result as `decision` says. `verdict` is the line that a failure must start with.
+///
+/// Nothing is left out unless that saves a tenth and the whole has been kept.
+pub fn compact(
+    gate: &Gate,
+    request: &Request,
+    decision: &Decision,
+    capture: &Capture,
+    verdict: Option<&str>,
+) -> Option<Compacted> {
+    let mut chosen: Vec<_> = decision
+        .filters()
+        .filter_map(|(firing, name)| Some((firing, gate.policy.filter(name)?)))
+        .collect();
+    // A rule that names its filter, or is nearer, speaks for the operation.
+    chosen.sort_by_key(|(firing, filter)| (firing.operation, !filter.conditions.is_empty()));
+    chosen.dedup_by_key(|(firing, _)| firing.operation);
+    let is_shared = chosen
+        .iter()
+        .any(|(_, filter)| chosen.first().is_some_and(|(_, first)| first.name != filter.name));
+    if chosen.iter().any(|(_, filter)| is_particular(filter)) {
+        chosen.retain(|(_, filter)| is_particular(filter) || filter.conditions.is_empty());
+    }
+    let &(firing, _) = chosen.first()?;
+    let mut filters: Vec<&Filter> = chosen.iter().map(|&(_, filter)| filter).collect();
+    filters.dedup_by_key(|filter| &filter.name);
+
+    let tokens =
+        |amount: &Amount| gate.policy.scale.amount(amount, gate.usage()).unwrap_or_default();
+    let over =
+        filters.iter().filter_map(|filter| filter.over.as_ref()).map(tokens).max().unwrap_or(0);
+    let budget = filters.iter().filter_map(|filter| filter.budget.as_ref()).map(tokens).max();
+    let raw = String::from_utf8_lossy(&capture.output);
+    let plain = terminal::plain(&raw);
+    let command =
+        request.operations.get(firing.operation).and_then(|operation| request.command(operation));
+    let context = Context {
+        words: command.and_then(|command| command.spellings.last()).map_or(&[], Vec::as_slice),
+        failed: verdict.is_some(),
+        room: Size::bytes_in(budget.unwrap_or_else(|| gate.threshold("output-budget"))),
+    };
+    // Line stages cannot tell one command's lines from another's.
+    let all_stages = filters.iter().flat_map(|filter| &filter.stages);
+    let is_shape = |stage: &&Stage| matches!(stage, Stage::Shape(..));
+    let passes_whole = plain.len() <= Size::bytes_in(over);
+    let usable =
+        all_stages.clone().filter(|stage| !passes_whole && (!is_shared || is_shape(stage)));
+    let Staged { mut text, mut left_out } = stages::apply(plain, usable, &context, tokens);
+
+    let is_file = request
+        .operations
+        .iter()
+        .any(|operation| matches!(operation.effect, Effect::Show(_)) && request.prints(operation));
+    let (limit, room) = match budget {
+        _ if left_out.is_empty() && is_file => return None,
+        _ if passes_whole => (usize::MAX, 0),
+        Some(_) if !is_shared && !all_stages.clone().any(|stage| is_shape(&stage)) => {
+            (context.room, context.room)
+        }
+        _ if left_out.is_empty() => {
+            (Size::bytes_in(gate.threshold("unknown-output")), context.room)
+        }
+        _ => (
+            Size::bytes_in(gate.threshold("output-ceiling")),
+            Size::bytes_in(gate.threshold("output-ceiling")),
+        ),
+    };
+    if text.len() > limit {
+        let lines = text.lines().count();
+        text = generic::shorten(&text, room).into();
+        left_out.push(format!("the marked parts of {lines} lines"));
+    }
+    left_out.retain(|part| !part.is_empty());
+    let left_out = if left_out.is_empty() {
+        "colours and redrawn lines".to_owned()
+    } else {
+        left_out.join(", ")
+    };
+    let id = Captures::id(capture);
+    let verdict = verdict.map(|verdict| format!("{verdict}\n")).unwrap_or_default();
+    let text = format!(
+        "{verdict}{}\n[left out: {left_out}. {}]",
+        text.trim_end_matches('\n'),
+        recall::call_for(gate, &id)
+    );
+    let is_worthwhile =
+        text.len() < capture.output.len() / 10 * 9 && gate.captures().save(capture).is_ok();
+    is_worthwhile.then(|| Compacted { text, rule: firing.rule.clone(), capture: id })
+}
