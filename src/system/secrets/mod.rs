@@ -1,0 +1,128 @@
+//! Recognises secrets in text, by their own shape or by what they are assigned to.
+//!
+//! One pass looks at each word, and looks ahead a bounded way, so any text takes linear time.
+
+mod assigned;
+mod shapes;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// What stands where a secret was.
+pub const MARKER: &str = "[MASKED]";
+
+/// Where the keys are that carry their issuer's prefix, in order. Prose and names never match.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let text = text.as_bytes();
+    words(text).filter(|word| shapes::is_issued(slice(text, word))).collect()
+}
+
+/// `text` with each issued key overwritten by asterisks, so that offsets into it still hold.
+pub fn blot_out(text: &str) -> String {
+    let mut blotted = text.to_owned();
+    for span in find(text) {
+        blotted.replace_range(span.clone(), &"*".repeat(span.len()));
+    }
+    blotted
+}
+
+/// `text` with [`MARKER`] in place of every secret, and how many there were.
+///
+/// Every line keeps its number, and a marker is never taken for a secret.
+pub fn mask(text: &str) -> (Cow<'_, str>, usize) {
+    let bytes = text.as_bytes();
+    let (mut masked, mut copied, mut count) = (String::new(), 0, 0);
+    for word in words(bytes) {
+        if word.start < copied {
+            continue;
+        }
+        let spans = secret_at(bytes, word);
+        count += usize::from(!spans.is_empty());
+        for span in spans {
+            masked.extend([text.get(copied..span.start).unwrap_or_default(), MARKER]);
+            copied = span.end;
+        }
+    }
+    if count == 0 {
+        return (Cow::Borrowed(text), 0);
+    }
+    masked.push_str(text.get(copied..).unwrap_or_default());
+    (Cow::Owned(masked), count)
+}
+
+/// The pieces of the secret that `word` starts or introduces. None of them holds a line's end.
+fn secret_at(text: &[u8], word: Range<usize>) -> Vec<Range<usize>> {
+    let (name, after) = (slice(text, &word), tail(text, word.end));
+    let span = match name {
+        _ if shapes::is_issued(name) => Some(word),
+        [.., b'-', b'B', b'E', b'G', b'I', b'N'] => return shapes::private_key(text, word.end),
+        [b'e', b'y', b'J', ..] => shapes::web_token(text, word),
+        b"Bearer" | b"bearer" => assigned::bearer(text, word.end),
+        b"hooks" => shapes::webhook(text, word.end),
+        _ if after.starts_with(b"://") => shapes::url_password(text, word.end + 3),
+        _ => assigned::value(text, word),
+    };
+    span.into_iter().collect()
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() | (byte == b'-') | (byte == b'_')
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let mut start = run_end(text, end, |byte| !is_word(byte));
+        // The `n` of an escaped newline is no part of the word after it.
+        if start > end && matches!(tail(text, start - 1), [b'\\', b'n' | b'r' | b't', ..]) {
+            start += 1;
+        }
+        end = run_end(text, start, is_word);
+        (start < text.len()).then_some(start..end)
+    })
+}
+
+/// Where the bytes from `start` stop being ones that `belongs` accepts.
+fn run_end(text: &[u8], start: usize, belongs: impl Fn(u8) -> bool) -> usize {
+    start + tail(text, start).iter().take_while(|&&byte| belongs(byte)).count()
+}
+
+fn tail(text: &[u8], start: usize) -> &[u8] {
+    text.get(start..).unwrap_or_default()
+}
+
+fn head(text: &[u8], end: usize) -> &[u8] {
+    text.get(..end).unwrap_or(text)
+}
+
+fn slice<'t>(text: &'t [u8], span: &Range<usize>) -> &'t [u8] {
+    text.get(span.clone()).unwrap_or_default()
+}
+
+/// Whether `value` only stands for a secret: a variable, a template's slot, or our own marker.
+fn is_placeholder(value: &[u8]) -> bool {
+    let holds = |part: &[u8]| value.windows(part.len()).any(|window| window == part);
+    match value {
+        [b'$', b'(', ..] | [b'<', .., b'>'] | [b'{', .., b'}'] | [b'%', b's' | b'v' | b'(', ..] => {
+            true
+        }
+        [b'$', name @ ..] if name.iter().all(|&byte| is_word(byte)) => true,
+        _ => {
+            value.iter().all(|byte| b"*xX.".contains(byte))
+                || ["${", "{{", "#{", MARKER].iter().any(|part| holds(part.as_bytes()))
+        }
+    }
+}
+
+/// Whether `value` changes between digits, capitals and small letters more often than names do.
+fn looks_random(value: &[u8]) -> bool {
+    let changes = |changes: fn(&u8, &u8) -> bool| {
+        value.iter().zip(value.iter().skip(1)).filter(|(a, b)| changes(a, b)).count()
+    };
+    let to_digit = changes(|a, b| a.is_ascii_alphabetic() && b.is_ascii_digit());
+    let to_capital = changes(|a, b| a.is_ascii_lowercase() && b.is_ascii_uppercase());
+    let two_capitals = changes(|a, b| a.is_ascii_uppercase() && b.is_ascii_uppercase());
+    value.len() >= 16 && (to_digit >= 3 || (to_capital >= 3 && to_digit + two_capitals >= 3))
+}

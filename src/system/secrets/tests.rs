@@ -1,0 +1,94 @@
+//! Secrets are put together here from parts, so that no scanner takes this file for a leak.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::seeded;
+
+const RANDOM: &str = "q7Zk2LmP9xWv4Rt8Bn3Yc6Hd1Fg5Js0AeUiO";
+
+#[test]
+fn masks_a_secret_and_nothing_around_it() {
+    let issued = format!("ghp_{RANDOM}");
+    let web_token = format!("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}");
+    for (around, secret) in [
+        ("use § here", issued.as_str()),
+        (r#"{"log": "line\n§"}"#, &issued),
+        ("cookie §.", &web_token),
+        ("postgres://app:§@db:5432/x", "p@ss"),
+        ("redis://:§@cache", "hunter"),
+        ("curl -H 'Authorization: Basic §' x", "dXNlcjpwYXNz"),
+        (r#"{"Authorization": "Bearer §"}"#, "abc123"),
+        ("set(\"Bearer §\")", RANDOM),
+        ("password = \"§\"\r\n", "correct horse"),
+        ("password = \"§\" # x", r#"a\"b é"#),
+        ("'dbPassword' => '§',", "letmein"),
+        (r#"{\"client_secret\": \"§\"}"#, "letmein"),
+        ("const API_KEY: &str = \"§\";", "abcdef"),
+        ("os.environ[\"AUTH_TOKEN\"] = '§'", RANDOM),
+        ("export DB_PASSWORD=§\n", "letmein"),
+        ("  password: §\n", "hunter2"),
+        ("aws_secret_access_key = §", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYzEXAMPLEKEY"),
+        ("GET /x?access_token=§&page=2", RANDOM),
+        ("login --password § --verbose", "hunter2"),
+        ("<password>§</password>", "hunter2"),
+    ] {
+        let text = around.replace('§', secret);
+        assert_eq!(mask(&text), (around.replace('§', MARKER).into(), 1), "{text}");
+    }
+}
+
+#[test]
+fn leaves_ordinary_text_alone() {
+    for text in [
+        "token = next(lexer)",
+        "def login(password: str, token: Token2 = None, secret: Uint8Array):",
+        "password = self.password1; secret = config.v2.secret",
+        "password=password2, api_key=api_key",
+        "if token == \"identifier\" { token = \"left_paren\" }",
+        "PASSWORD = \"password\"; API_KEY = \"OPENAI_API_KEY\"",
+        "\"password\": \"Enter your password\"",
+        "url = \"password=\" + entered + \"&x\"",
+        "DB_PASSWORD=${DB_PASSWORD} TOKEN=$TOKEN password: \"{{ vault }}\"",
+        "Authorization: Bearer $TOKEN, Authorization: Bearer <token>, Bearer authentication",
+        "https://example.com:8080/a@b ssh://git@host:22 pg://u:${PASS}@h",
+        "checksum = \"9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08\"",
+        "\"js-tokens\": \"^4.0.0\", max_tokens = 4096, key-env=OPENAI_API_KEY",
+        "hf_hub_download_with_retries_and_cache_v2 sk-spinner-double-bounce-2",
+        "if line == \"-----BEGIN RSA PRIVATE KEY-----\" { return parse_the_key(line) }",
+        "let token = Token::Ident(name); token: AccessTokenResponseBody",
+    ] {
+        assert_eq!(mask(text), (text.into(), 0));
+    }
+}
+
+#[test]
+fn masks_a_private_key_however_it_is_laid_out() {
+    let line = RANDOM.repeat(2);
+    for gap in ["\n", "\r\n", "\\n", "\n1234\t", "\\n\" +\n  \""] {
+        let block = |lines: [&str; 3]| {
+            let body = lines.join(gap);
+            format!(
+                "-----BEGIN EC {0}-----{gap}{body}{gap}-----END EC {0}-----{gap}after",
+                "PRIVATE KEY"
+            )
+        };
+        assert_eq!(mask(&block([&line, &line, "Ab3d=="])), (block([MARKER; 3]).into(), 1));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn keeps_every_line_and_all_plain_text(
+        text in r#"(password|TOKEN|Authorization|Bearer |://|@|[=:"'\\ \n]|é|hunter2|q7Zk2LmP9xWv4Rt8){0,14}"#,
+    ) {
+        let (masked, _) = mask(&text);
+        prop_assert_eq!(masked.matches('\n').count(), text.matches('\n').count());
+        let mut rest = text.as_str();
+        for kept in masked.split(MARKER) {
+            rest = rest.split_once(kept).unwrap().1;
+        }
+    }
+}
