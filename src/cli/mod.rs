@@ -9,6 +9,7 @@ mod setup;
 mod spinner;
 mod tools;
 mod trust;
+mod write;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -55,6 +56,8 @@ enum Command {
     Read(tools::ReadArgs),
     /// Have a worker read files and answer a question
     Ask(tools::AskArgs),
+    /// Have a worker write a new file in the style of others
+    Write(write::WriteArgs),
     /// Run a command, and print a short form of its output
     Run(run::RunArgs),
     /// Print the full output of an earlier command, or search it
@@ -128,6 +131,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Ask(args) => tools::ask(args)?,
         Command::Run(args) => return run::run(args),
         Command::Recall(args) => run::recall(args)?,
+        Command::Write(args) => write::run(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,

@@ -50,7 +50,7 @@ impl ReadArgs {
 pub struct AskArgs {
     /// What you want to know
     question: String,
-    /// The files
+    /// Files, folders or globs
     #[arg(required = true)]
     paths: Vec<String>,
     /// Another model at the same endpoint
@@ -105,6 +105,6 @@ pub fn call(args: &CallArgs) -> anyhow::Result<()> {
     run(&args.tool, args.input()?)
 }
 
-fn run(tool: &str, input: Input) -> anyhow::Result<()> {
+pub fn run(tool: &str, input: Input) -> anyhow::Result<()> {
     Ok(print(&block_on(spinner::during(registry::call(&open_gate()?, tool, input, &Terminal)))??)?)
 }

@@ -153,6 +153,11 @@ impl Place {
         let from_root = under(Path::new("/")).unwrap_or_default();
         Self { from_project: under(project), from_home: under(home), from_root, path }
     }
+
+    /// Whether it is a folder.
+    pub fn is_folder(&self) -> bool {
+        self.from_root.ends_with(ANY_NAME)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -41,6 +41,9 @@ pub const OUR_PREFIX: &str = "mcp__tokenpolicy__";
 /// Our tool that has a worker read files.
 pub const BULK_READ: &str = "bulk_read";
 
+/// Our tool that has a worker write a file.
+pub const CODE_WRITE: &str = "code_write";
+
 /// The client's tools and ours, with the kind of those that have one.
 pub const TOOLS: &[(&str, Option<Kind>)] = &[
     ("Read", Some(Kind::Read)),
@@ -67,6 +70,8 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     ("ToolSearch", None),
     ("Workflow", None),
     (BULK_READ, Some(Kind::Read)),
+    // It reads some paths and edits another, so only its operations have a kind.
+    (CODE_WRITE, None),
     ("recall", Some(Kind::Mcp)),
     ("run_command", Some(Kind::Shell)),
     ("status", Some(Kind::Mcp)),
@@ -82,6 +87,8 @@ pub const PERMISSION_FIELDS: &[&str] = &[
     "notebook_path",
     "path",
     "paths",
+    "reference",
+    "target",
     "url",
 ];
 

@@ -5,6 +5,7 @@ mod bulk_read;
 pub mod call;
 pub mod captured;
 pub mod cases;
+mod code_write;
 pub mod explain;
 mod facts;
 pub mod gate;

@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
 use super::call::Call;
-use super::{Caller, Failure, Gate, bulk_read, recall, run_command, status};
+use super::{Caller, Failure, Gate, bulk_read, code_write, recall, run_command, status};
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};
 use crate::policy::diagnostic::suggest;
@@ -30,7 +30,8 @@ pub struct Tool {
 }
 
 /// Every tool.
-pub const TOOLS: &[Tool] = &[bulk_read::TOOL, run_command::TOOL, recall::TOOL, status::TOOL];
+pub const TOOLS: &[Tool] =
+    &[bulk_read::TOOL, code_write::TOOL, run_command::TOOL, recall::TOOL, status::TOOL];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.
 pub fn schema_of<T: JsonSchema>() -> Input {

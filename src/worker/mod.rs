@@ -1,5 +1,7 @@
 //! Cheap models that work for the agent.
 
+pub mod answers;
+pub mod citations;
 pub mod client;
 mod fault;
 mod http;
@@ -8,4 +10,6 @@ pub mod prompt;
 pub mod receipt;
 mod reply;
 mod request;
+pub mod split;
 mod truncation;
+pub mod written;

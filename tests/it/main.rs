@@ -12,7 +12,9 @@
 mod agent;
 mod agreement;
 mod bad_input;
+mod bulk_read;
 mod check;
+mod code_write;
 mod docs;
 mod layers;
 mod mcp;
@@ -22,6 +24,7 @@ mod reload;
 mod rules;
 mod run_command;
 mod sandbox;
+mod secrets;
 mod server;
 mod setup;
 mod tiers;

@@ -1,0 +1,106 @@
+//! `bulk_read`: a worker reads files and answers a question, so that they stay out of context.
+
+mod inquiry;
+mod paths;
+mod selection;
+
+use anyhow::anyhow;
+use futures_util::future::join_all;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::inquiry::Inquiry;
+use self::paths::Named;
+use self::selection::{Batch, Selection};
+use super::Failure;
+use super::call::Call;
+use super::registry::{Tool, schema_of};
+use crate::engine::Request;
+use crate::policy::vocabulary::BULK_READ;
+use crate::worker::citations;
+use crate::worker::prompt::Document;
+
+pub const TOOL: Tool = Tool {
+    name: BULK_READ,
+    description: "Use instead of Read to understand long or many files: a cheap model reads them and answers, citing lines.",
+    read_only: true,
+    schema: schema_of::<Arguments>,
+    request: |input, site| {
+        let operations = Named::all(&input, site).iter().map(Named::operation).collect();
+        Ok(Request::ours(BULK_READ, input, operations))
+    },
+    run: |call| Box::pin(run(call)),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    question: String,
+    /// Files, folders or globs
+    paths: Vec<String>,
+    model: Option<String>,
+    /// low, medium or high
+    effort: Option<String>,
+}
+
+async fn run(call: Call<'_>) -> Result<String, Failure> {
+    let arguments: Arguments = call.arguments()?;
+    if arguments.question.trim().is_empty() || arguments.paths.is_empty() {
+        return Err(anyhow!("give a question and at least one path").into());
+    }
+    let Selection { batches, request, mut notes } = Selection::make(call).await?;
+    let call = Call { request: &request, ..call };
+    let arguments: Arguments = call.arguments()?;
+    let several = batches.len() > 1;
+    let answers =
+        join_all(batches.iter().map(|batch| answer(call, batch, &arguments, several))).await;
+    let failed = answers.iter().any(Result::is_err);
+    let answers: Vec<String> = answers
+        .into_iter()
+        .map(|answer| answer.unwrap_or_else(|error| format!("{error:#}")))
+        .collect();
+    notes.insert(0, answers.join("\n\n"));
+    if failed {
+        return Err(anyhow!("{}\nUse Read for the files that failed.", notes.join("\n")).into());
+    }
+    let documents = || batches.iter().flat_map(|batch| &batch.documents);
+    let bytes: usize = documents().map(|document| document.text.len()).sum();
+    if (bytes as u64) < call.gate.threshold("bulk-read-small-bytes") {
+        notes.push(format!("[Only {bytes} bytes: a direct Read is cheaper.]"));
+    }
+    call.tally().question = Some(arguments.question);
+    call.tally().read_instead.extend(documents().filter_map(|document| document.source.clone()));
+    notes.extend(receipt(call, documents()));
+    Ok(notes.join("\n"))
+}
+
+/// One worker's checked answer.
+async fn answer(
+    call: Call<'_>,
+    batch: &Batch<'_>,
+    arguments: &Arguments,
+    one_of_several: bool,
+) -> anyhow::Result<String> {
+    let inquiry = Inquiry::new(call, batch.worker, arguments);
+    let answer = inquiry.answer(&batch.documents).await?;
+    let mut text = citations::check(&answer, &batch.documents, &arguments.question);
+    if one_of_several {
+        let names = batch.documents.iter().map(|document| document.name.as_str());
+        text = format!("From {}:\n{text}", some_of(names));
+    }
+    Ok([text].into_iter().chain(inquiry.note()).collect::<Vec<_>>().join("\n"))
+}
+
+/// The receipt, with the secrets that were masked in `documents`. Nothing, if nothing was sent.
+pub fn receipt<'d>(call: Call, documents: impl Iterator<Item = &'d Document>) -> Option<String> {
+    call.tally().spend.first_mut()?.masked += documents.map(|sent| sent.masked).sum::<usize>();
+    Some(call.receipt())
+}
+
+/// The first few of `names`, and how many more there are.
+fn some_of(names: impl ExactSizeIterator<Item = impl Into<String>>) -> String {
+    const MOST_NAMED: usize = 3;
+    let more = names.len().saturating_sub(MOST_NAMED);
+    let named = names.take(MOST_NAMED).map(Into::into).collect::<Vec<_>>().join(", ");
+    if more == 0 { named } else { format!("{named} and {more} more") }
+}

@@ -1,0 +1,192 @@
+//! Which files a call sends, and to which workers.
+//!
+//! The gate has judged the files that were named. Each one found through a folder or a glob is put
+//! to the same evaluator here, and is skipped and reported if it may not go.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::ErrorKind;
+
+use anyhow::{Context, anyhow, ensure};
+
+use super::paths::Named;
+use super::some_of;
+use crate::engine::facts::Target;
+use crate::engine::request::{Effect, Operation};
+use crate::engine::routing::destination;
+use crate::engine::{Facts, Request, evaluate};
+use crate::policy::model::Worker;
+use crate::policy::rule::Action;
+use crate::tools::Failure;
+use crate::tools::call::Call;
+use crate::worker::prompt::Document;
+
+/// The documents that go to one worker.
+pub struct Batch<'p> {
+    pub worker: &'p Worker,
+    pub documents: Vec<Document>,
+}
+
+/// What a call sends.
+pub struct Selection<'p> {
+    pub batches: Vec<Batch<'p>>,
+    /// The request with an operation for each file, and the input as rules on those have set it.
+    pub request: Request,
+    /// What was skipped, and what rules say about the files that were found.
+    pub notes: Vec<String>,
+}
+
+/// The names of the files left out, by reason.
+#[derive(Default)]
+struct Skipped(BTreeMap<String, Vec<String>>);
+
+impl Skipped {
+    fn add(&mut self, reason: &str, name: String) {
+        self.0.entry(reason.to_owned()).or_default().push(name);
+    }
+
+    fn note(&self) -> Option<String> {
+        let count: usize = self.0.values().map(Vec::len).sum();
+        let reasons =
+            self.0.iter().map(|(why, names)| format!("{} ({why})", some_of(names.iter())));
+        (count > 0)
+            .then(|| format!("[Skipped {count}: {}]", reasons.collect::<Vec<_>>().join("; ")))
+    }
+}
+
+impl<'p> Selection<'p> {
+    /// Finds, judges and reads the call's files.
+    pub async fn make(call: Call<'p>) -> Result<Self, Failure> {
+        let mut skipped = Skipped::default();
+        let (mut targets, found) = find(call, &mut skipped)?;
+        let named = targets.len();
+        targets.extend(admit(call, found, &mut skipped).await);
+        if let Some(note) = skipped.note().filter(|_| targets.is_empty()) {
+            return Err(Failure::Refused(format!(
+                "None of these files may go to a worker. {note} Name one to learn what to do instead."
+            )));
+        }
+        let batches = read(call, &targets, named, &mut skipped)?;
+        let mut request = delegating(call, targets);
+        let (told, verdict) = (call.gate.judge(call.request).notes, call.gate.judge(&request));
+        request.input = verdict.input.unwrap_or(request.input);
+        let notes = verdict.notes.into_iter().filter(|note| !told.contains(note));
+        Ok(Self { batches, request, notes: notes.chain(skipped.note()).collect() })
+    }
+}
+
+/// The call's request, as it would be had it named these files.
+fn delegating(call: Call, targets: Vec<Target>) -> Request {
+    let operations = targets.into_iter().map(|file| Operation::new(Effect::Delegate, Some(file)));
+    Request::ours(&call.request.tool, call.request.input.clone(), operations.collect())
+}
+
+/// The files that were named, each once, and the files that were found.
+fn find(call: Call, skipped: &mut Skipped) -> anyhow::Result<(Vec<Target>, Vec<Target>)> {
+    let (operations, most) = (&call.request.operations, call.gate.threshold("bulk-read-files"));
+    let delegated = operations.iter().filter(|operation| operation.effect == Effect::Delegate);
+    let mut named: Vec<Target> = delegated.filter_map(|judged| judged.target.clone()).collect();
+    let mut seen = HashSet::new();
+    named.retain(|file| seen.insert(file.path().to_owned()));
+    let mut found = Vec::new();
+    for path in Named::all(&call.request.input, call.gate.site()) {
+        let paths = match path {
+            Named::File(_) => Vec::new(),
+            Named::Tree(tree) => {
+                let paths = tree.walk(|error| skipped.add("cannot be listed", error));
+                let paths = paths.with_context(|| format!("cannot search {}", tree.written))?;
+                ensure!(
+                    !paths.is_empty(),
+                    "no file matches {}; a hidden or git-ignored file is read only if named in full",
+                    tree.written
+                );
+                paths
+            }
+        };
+        let files = paths.iter().map(|path| call.gate.locate(path));
+        let new = files.filter(|file| seen.insert(file.path().to_owned()));
+        found.extend(new.take((most as usize).saturating_add(1)));
+        ensure!(
+            seen.len() as u64 <= most,
+            "that is over {most} files (threshold bulk-read-files); name fewer"
+        );
+    }
+    Ok((named, found))
+}
+
+/// Those of `found` that the evaluator lets go, and the user too where it says to ask.
+async fn admit(call: Call<'_>, found: Vec<Target>, skipped: &mut Skipped) -> Vec<Target> {
+    let Call { gate, request, caller, .. } = call;
+    let agreed = evaluate(&gate.policy, request, gate).firings;
+    let was_asked_for_folder = |action: &Action, file: &Target| {
+        let same = agreed.iter().filter(|firing| firing.action == *action);
+        let mut about =
+            same.filter_map(|firing| request.operations.get(firing.operation)?.target.as_ref());
+        about.any(|folder| file.path().starts_with(folder.path()))
+    };
+    let (mut admitted, mut doubtful) = (Vec::new(), Vec::new());
+    for file in found {
+        let decision = evaluate(&gate.policy, &delegating(call, vec![file.clone()]), gate);
+        let mut asks =
+            decision.firings.iter().filter(|firing| matches!(firing.action, Action::Ask(_)));
+        if let Some(refusal) = decision.refusal() {
+            skipped.add(&format!("rule {}", refusal.rule), name_as_found(call, &file));
+        } else if asks.all(|ask| was_asked_for_folder(&ask.action, &file)) {
+            admitted.push(file);
+        } else {
+            doubtful.push(file);
+        }
+    }
+    if doubtful.is_empty() || gate.admit(&delegating(call, doubtful.clone()), caller).await.is_ok()
+    {
+        admitted.extend(doubtful);
+    } else {
+        doubtful.iter().for_each(|file| skipped.add("not approved", name_as_found(call, file)));
+    }
+    admitted
+}
+
+/// A symlink goes by its own name, which says nothing of a place that may not be looked at.
+fn name_as_found(call: Call, file: &Target) -> String {
+    let path = &file.alias.as_ref().unwrap_or(&file.real).path;
+    path.strip_prefix(&call.gate.project.root).unwrap_or(path).display().to_string()
+}
+
+/// Reads `targets`, of which the first `named` must be readable.
+fn read<'p>(
+    call: Call<'p>,
+    targets: &[Target],
+    named: usize,
+    skipped: &mut Skipped,
+) -> anyhow::Result<Vec<Batch<'p>>> {
+    let (policy, most) = (&call.gate.policy, call.gate.threshold("bulk-read-bytes"));
+    let (mut batches, mut bytes): (Vec<Batch>, u64) = (Vec::new(), 0);
+    for (index, target) in targets.iter().enumerate() {
+        let worker = destination(policy, target, call.gate.usage())
+            .map_err(|why| anyhow!(why.reason(policy)))?;
+        let document = match Document::read(&target.name, target.path()) {
+            Ok(document) => document,
+            Err(error) => {
+                ensure!(index >= named, "cannot read {}: {error}", target.name);
+                let too_large = error.kind() == ErrorKind::FileTooLarge;
+                let reason = if too_large { "too large".to_owned() } else { error.to_string() };
+                skipped.add(&reason, name_as_found(call, target));
+                continue;
+            }
+        };
+        bytes += document.text.len() as u64;
+        ensure!(
+            bytes <= most,
+            "that is over {most} bytes (threshold bulk-read-bytes); name fewer files"
+        );
+        match batches.iter_mut().find(|batch| batch.worker == worker) {
+            Some(batch) => batch.documents.push(document),
+            None => batches.push(Batch { worker, documents: vec![document] }),
+        }
+    }
+    ensure!(
+        !batches.is_empty(),
+        "there is no text to read. {}",
+        skipped.note().unwrap_or_default()
+    );
+    Ok(batches)
+}

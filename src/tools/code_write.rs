@@ -1,0 +1,194 @@
+//! `code_write`: a worker writes a new file in the style of others, so that the agent need not.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::call::Call;
+use super::registry::{Tool, schema_of};
+use super::{Failure, Gate, bulk_read, refusal};
+use crate::code::parses;
+use crate::engine::facts::Target;
+use crate::engine::request::{Effect, Input, Operation};
+use crate::engine::routing::destination;
+use crate::engine::{Facts, Request, evaluate};
+use crate::policy::model::Worker;
+use crate::policy::vocabulary::CODE_WRITE;
+use crate::system::{files, secrets};
+use crate::worker::client::{Question, TooLong};
+use crate::worker::prompt::{self, Document};
+use crate::worker::written;
+
+const MOST_REFERENCES: usize = 50;
+
+pub const TOOL: Tool = Tool {
+    name: CODE_WRITE,
+    description: "Use instead of Write for a long, routine new file: a cheap model writes it in the style of the reference files.",
+    read_only: false,
+    schema: schema_of::<Arguments>,
+    request: |input, site| {
+        let on = |field, effect: Effect| {
+            let targets = site.locate_all(&input, &[field]).into_iter();
+            targets.map(move |target| Operation::new(effect.clone(), Some(target)))
+        };
+        let operations =
+            on("reference", Effect::Delegate).chain(on("target", Effect::Edit)).collect();
+        Ok(Request::ours(CODE_WRITE, input, operations))
+    },
+    run: |call| Box::pin(run(call)),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    spec: String,
+    #[schemars(with = "Vec<String>")]
+    #[expect(dead_code, reason = "the request has them, already located and judged")]
+    reference: serde::de::IgnoredAny,
+    /// File to create; else the code is returned
+    target: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+}
+
+async fn run(call: Call<'_>) -> Result<String, Failure> {
+    let (gate, arguments) = (call.gate, call.arguments::<Arguments>()?);
+    let targets = |effect: Effect| {
+        let operations = call.request.operations.iter().filter(move |found| found.effect == effect);
+        operations.filter_map(|operation| operation.target.as_ref())
+    };
+    let references: Vec<&Target> = targets(Effect::Delegate).collect();
+    let is_complete = !arguments.spec.trim().is_empty() && references.len() <= MOST_REFERENCES;
+    let Some(first) = references.first().filter(|_| is_complete) else {
+        return Err(anyhow!("give a spec and from 1 to {MOST_REFERENCES} reference files").into());
+    };
+    let worker = shared_worker(gate, first, &references)?;
+    let target = targets(Effect::Edit).next().zip(arguments.target.as_deref());
+    let check = || target.map_or(Ok(()), |(target, written)| check_target(gate, target, written));
+    check()?;
+    let read = |file: &&Target| {
+        Document::read(&file.name, file.path())
+            .with_context(|| format!("cannot read {}", file.name))
+    };
+    let documents = references.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
+    let target = target.map(|(target, _)| target);
+    let kind = target.unwrap_or(first).path();
+    let user =
+        prompt::for_writing(&documents, &arguments.spec, target.map(|file| file.name.as_str()));
+    let (model, effort) = (arguments.model.as_deref(), arguments.effort.as_deref());
+    let reply =
+        call.ask(worker, Question { system: prompt::WRITER, user: &user, model, effort }).await;
+    let code = reply.and_then(|reply| written::content(&reply, kind)).map_err(|error| {
+        let next = if error.is::<TooLong>() { "Give shorter references" } else { "Use Write" };
+        anyhow!("worker {} failed, and nothing was written: {error:#}. {next}.", worker.name)
+    })?;
+    let mut lines = vec![match target {
+        None => code.trim_end().to_owned(),
+        Some(Target { name, real, .. }) => {
+            // The folders may have changed while the worker wrote.
+            check()?;
+            create(&real.path, &code).with_context(|| format!("cannot create {name}"))?;
+            call.tally().written_instead = code.len() as u64;
+            format!("Created {name}: {} lines, which you have not seen.", code.lines().count())
+        }
+    }];
+    lines.extend(flaws(kind, &code));
+    lines.extend(bulk_read::receipt(call, documents.iter()));
+    call.tally().question = Some(arguments.spec);
+    call.tally().read_instead.extend(documents.into_iter().filter_map(|document| document.source));
+    Ok(lines.join("\n"))
+}
+
+/// The worker that every reference is routed to.
+fn shared_worker<'g>(
+    gate: &'g Gate,
+    first: &Target,
+    references: &[&Target],
+) -> Result<&'g Worker, Failure> {
+    let policy = &gate.policy;
+    let worker =
+        destination(policy, first, gate.usage()).map_err(|why| anyhow!(why.reason(policy)))?;
+    let (same, others): (Vec<&Target>, Vec<_>) =
+        references.iter().partition(|file| destination(policy, file, gate.usage()) == Ok(worker));
+    let Some(other) = others.first() else { return Ok(worker) };
+    let same: Vec<String> = same.iter().map(|file| refusal::path_for_call(gate, file)).collect();
+    Err(Failure::Refused(format!(
+        "The policy routes {} and {} to different workers. Repeat the call with reference={}.",
+        first.name,
+        other.name,
+        serde_json::json!(same)
+    )))
+}
+
+/// Whether a new file may be made at `target`, which the caller spelt as `written`.
+fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failure> {
+    let (root, dirs, path) = (&gate.project.root, &gate.dirs, target.path());
+    let spelt = gate.site().absolute(written);
+    // A link on the way to the project, such as macOS's `/tmp`, is no part of it.
+    let leads_to_project = |link: &Path| {
+        root.starts_with(files::resolve(link))
+            && link.parent().is_some_and(|folder| !files::resolve(folder).starts_with(root))
+    };
+    let has_link =
+        |path: &Path| path.ancestors().any(|part| part.is_symlink() && !leads_to_project(part));
+    let settings = [&dirs.claude, &dirs.config, &dirs.data, &dirs.state, &dirs.cache];
+    let holds_settings = |folder| path.starts_with(&folder) && !root.starts_with(&folder);
+    let why = if !path.starts_with(root) {
+        "is outside the project"
+    } else if [&spelt, &files::normalize(&spelt), path].into_iter().any(has_link) {
+        "is reached through a symlink"
+    } else if settings.into_iter().map(|folder| files::resolve(folder)).any(holds_settings) {
+        "is among the agent's or tokenpolicy's own files"
+    } else if is_protected_in_lower_case(gate, target) {
+        "is among the settings, hooks or policies"
+    } else {
+        return Ok(check_is_new(target, written)?);
+    };
+    Err(Failure::Refused(format!(
+        "{written} {why}. Choose another target, or use the client's own Write."
+    )))
+}
+
+/// Some file systems take `.GIT` for `.git`, and rules on paths do not.
+fn is_protected_in_lower_case(gate: &Gate, target: &Target) -> bool {
+    let lower = gate.locate(&gate.project.root.join(target.name.to_lowercase()));
+    let request =
+        Request::ours(CODE_WRITE, Input::new(), vec![Operation::new(Effect::Edit, Some(lower))]);
+    evaluate(&gate.policy, &request, gate)
+        .refusal()
+        .is_some_and(|firing| firing.rule == "protected-targets")
+}
+
+fn check_is_new(target: &Target, written: &str) -> anyhow::Result<()> {
+    let name = &target.name;
+    ensure!(!written.ends_with('/'), "the target {written} must name a file");
+    let exists = target.path().try_exists().with_context(|| format!("cannot create {name}"))?;
+    ensure!(!exists, "{name} already exists. Choose a new target, or use Edit");
+    Ok(())
+}
+
+/// Makes the file appear whole or not at all, and never in place of another.
+fn create(path: &Path, code: &str) -> anyhow::Result<()> {
+    let folder = path.parent().context("it has no folder")?;
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    file.write_all(code.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    Ok(())
+}
+
+/// What the agent must know about code that it may never read.
+fn flaws(path: &Path, code: &str) -> impl Iterator<Item = String> {
+    let broken = (parses(path, code) == Some(false))
+        .then(|| "[It does not parse: read it and fix it.]".to_owned());
+    let masked = code.lines().position(|line| line.contains(secrets::MARKER)).map(|index| {
+        let (marker, line) = (secrets::MARKER, index + 1);
+        format!("[It has {marker} in place of a secret, first on line {line}: replace that.]")
+    });
+    broken.into_iter().chain(masked)
+}

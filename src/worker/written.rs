@@ -1,0 +1,94 @@
+//! Takes the content of a file out of a worker's reply, leaving its fence and chatter behind.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+use crate::code::parses;
+
+/// The most lines of a reply's introduction, such as "Here is the file:".
+const LONGEST_INTRODUCTION: usize = 6;
+
+/// The content that `reply` gives for the file at `path`, ending in a newline.
+pub fn content(reply: &str, path: &Path) -> anyhow::Result<String> {
+    let reply = match reply.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").context("its reply is only reasoning")?.1,
+        None => reply,
+    };
+    let lines: Vec<&str> = reply.trim_end().lines().skip_while(|line| line.is_empty()).collect();
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_markdown = ["md", "markdown", "mdx", "mdc"].iter().any(|known| ending == *known);
+    let lines = if is_markdown { markdown(&lines) } else { code(&lines, path)? };
+    ensure!(lines.iter().any(|line| !line.trim().is_empty()), "its reply holds no code");
+    Ok(lines.join("\n") + "\n")
+}
+
+/// A fence's backticks or tildes, and the language after them.
+fn fence(line: &str) -> Option<(&str, &str)> {
+    let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
+    let language = line.trim_start_matches(mark);
+    line.strip_suffix(language).filter(|marks| marks.len() >= 3).zip(Some(language.trim()))
+}
+
+/// Markdown has fences of its own, so one is a wrapper only if it can be nothing else.
+fn markdown<'l>(lines: &'l [&'l str]) -> &'l [&'l str] {
+    let [first, inside @ .., last] = lines else { return lines };
+    let wraps = fence(first).is_some_and(|(marks, language)| {
+        let is_alone = || !inside.iter().any(|line| line.starts_with(marks));
+        *last == marks
+            && (["markdown", "md", "mdx"].contains(&language)
+                || (language.is_empty() && is_alone()))
+    });
+    if wraps { inside } else { lines }
+}
+
+fn code<'l>(lines: &'l [&'l str], path: &Path) -> anyhow::Result<&'l [&'l str]> {
+    let is_valid = |lines: &[&str]| parses(path, &lines.join("\n")) == Some(true);
+    let opening = lines.iter().enumerate().find_map(|(at, line)| Some((at, fence(line)?.0)));
+    let Some((at, marks)) = opening else { return Ok(lines) };
+    let (before, after) =
+        (lines.get(..at).unwrap_or_default(), lines.get(at + 1..).unwrap_or_default());
+    let is_prose = |line: &&str| {
+        line.is_empty() || (line.starts_with(char::is_uppercase) && !line.contains(['=', '{']))
+    };
+    if before.len() > LONGEST_INTRODUCTION || !before.iter().all(is_prose) {
+        return Ok(lines);
+    }
+    let closing = after.iter().rposition(|line| line.trim_end() == marks);
+    let inside = closing.and_then(|end| after.get(..end)).context("its reply was cut off")?;
+    ensure!(
+        !inside.iter().any(|line| line.starts_with(marks)) || is_valid(inside),
+        "its reply has several blocks of code; ask for one file"
+    );
+    Ok(inside)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unwraps_only_a_wrapper() {
+        let documented = "def f():\n    \"\"\"Use:\n```\nf()\n```\n\"\"\"\n";
+        let guide = "```sh\nmake\n```\nThen:\n```\nrun\n```\n";
+        for (name, reply, expected) in [
+            ("a.py", "x = 1", "x = 1\n"),
+            ("a.py", "```python\r\nx = 1\r\n```", "x = 1\n"),
+            ("a.py", "<think>Hm.</think>\nHere it is:\n\n```\nx = 1\n```\nEnjoy!", "x = 1\n"),
+            ("a.py", documented, documented),
+            ("a.py", &format!("```py\n{documented}```"), documented),
+            ("A.MD", guide, guide),
+            ("a.md", &format!("```markdown\n{guide}```"), guide),
+        ] {
+            assert_eq!(content(reply, Path::new(name)).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn refuses_what_is_not_one_whole_file() {
+        for reply in ["<think>So", "```py\nx = (", "```\n```", "```\nx\n```\nOr else:\n```\ny\n```"]
+        {
+            assert!(content(reply, Path::new("a.py")).is_err(), "{reply}");
+        }
+    }
+}
