@@ -10,6 +10,7 @@ mod setup;
 mod spinner;
 mod tools;
 mod trust;
+mod write;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -56,6 +57,8 @@ enum Command {
     Read(tools::ReadArgs),
     /// Have a worker read files and answer a question
     Ask(tools::AskArgs),
+    /// Have a worker write a new file in the style of others
+    Write(write::WriteArgs),
     /// Run a command, and print a short form of its output
     Run(run::RunArgs),
     /// Print what the agent would see of the output on standard input
@@ -132,6 +135,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(args) => return run::run(args),
         Command::Compact(args) => compact::run(args)?,
         Command::Recall(args) => run::recall(args)?,
+        Command::Write(args) => write::run(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
