@@ -22,7 +22,7 @@ const LARGEST: usize = 64 << 20;
 pub struct Capture {
     /// The shell line, or the tool's name.
     pub command: String,
-    /// Where it ran.
+    /// Where it started. Empty, if that is not known.
     pub cwd: PathBuf,
     /// The output, byte for byte.
     pub output: Vec<u8>,

@@ -38,6 +38,9 @@ impl Gate {
 /// directory, and only if every file that the command or the output names could go there too.
 pub fn worker_for<'g>(gate: &'g Gate, capture: &Capture) -> Result<&'g Worker, String> {
     let policy = &gate.policy;
+    if !capture.cwd.is_absolute() {
+        return Err("it is not known where the command started".to_owned());
+    }
     let worker = destination(policy, &gate.locate(&capture.cwd), gate.usage())
         .map_err(|why| why.reason(policy))?;
     let line = shell::read(&capture.command, &capture.cwd, gate.home())

@@ -79,6 +79,7 @@ fn a_worker_reports_on_long_output_but_never_gives_the_verdict() {
             .contains("\n3001:error: the one")
     );
     assert!(server.call("recall", json!({"id": id})).unwrap().ends_with("-\"]"));
+    assert!(server.bulk_read(&[&id]).is_ok() && provider.seen().contains("3001\terror: the one"));
     assert!(server.call("recall", json!({"id": "../../x"})).is_err());
 }
 
@@ -120,6 +121,7 @@ fn output_that_may_quote_a_kept_file_goes_to_no_worker() {
     ] {
         let output = sandbox.run(&["run", "--question", "What?", "--", command]);
         assert!(output.stdout.contains("No worker was asked"), "{command}: {output:?}");
+        assert_eq!(sandbox.run(&["ask", "What?", &capture_id(&output.stdout)]).code, 1);
     }
     assert!(provider.received().is_empty());
 }

@@ -36,7 +36,7 @@ pub const TOOL: Tool = Tool {
 #[serde(deny_unknown_fields)]
 struct Arguments {
     question: String,
-    /// Files, folders or globs
+    /// Files, folders, globs or recall ids
     paths: Vec<String>,
     model: Option<String>,
     /// low, medium or high

@@ -10,6 +10,7 @@ use ignore::WalkBuilder;
 
 use crate::engine::facts::Target;
 use crate::engine::request::{Effect, Input, Operation, Site, strings};
+use crate::store::captures::Captures;
 
 /// The most names that one folder or glob may have to look at.
 const MOST_ENTRIES: usize = 200_000;
@@ -21,6 +22,8 @@ pub enum Named {
     File(Target),
     /// A folder, or a glob.
     Tree(Tree),
+    /// The id of a command's output.
+    Capture(String),
 }
 
 /// The files under a folder that match a glob.
@@ -42,6 +45,9 @@ impl Named {
             if whole.real.is_folder() {
                 return tree(whole, String::new());
             }
+            if !whole.exists && Captures::is_id(written) {
+                return Self::Capture(written.to_owned());
+            }
             if whole.exists || !written.contains(WILDCARDS) {
                 return Self::File(whole);
             }
@@ -62,6 +68,7 @@ impl Named {
     pub fn operation(&self) -> Operation {
         match self {
             Self::File(file) => Operation::new(Effect::Delegate, Some(file.clone())),
+            Self::Capture(_) => Operation::new(Effect::Other, None),
             Self::Tree(tree) => Operation::new(Effect::List, Some(tree.folder.clone())),
         }
     }

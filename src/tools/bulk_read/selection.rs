@@ -14,10 +14,12 @@ use crate::engine::facts::Target;
 use crate::engine::request::{Effect, Operation};
 use crate::engine::routing::destination;
 use crate::engine::{Facts, Request, evaluate};
+use crate::output::terminal;
 use crate::policy::model::Worker;
 use crate::policy::rule::Action;
-use crate::tools::Failure;
 use crate::tools::call::Call;
+use crate::tools::captured::worker_for;
+use crate::tools::{Failure, recall};
 use crate::worker::prompt::Document;
 
 /// The documents that go to one worker.
@@ -90,7 +92,7 @@ fn find(call: Call, skipped: &mut Skipped) -> anyhow::Result<(Vec<Target>, Vec<T
     let mut found = Vec::new();
     for path in Named::all(&call.request.input, call.gate.site()) {
         let paths = match path {
-            Named::File(_) => Vec::new(),
+            Named::File(_) | Named::Capture(_) => Vec::new(),
             Named::Tree(tree) => {
                 let paths = tree.walk(|error| skipped.add("cannot be listed", error));
                 let paths = paths.with_context(|| format!("cannot search {}", tree.written))?;
@@ -178,10 +180,17 @@ fn read<'p>(
             bytes <= most,
             "that is over {most} bytes (threshold bulk-read-bytes); name fewer files"
         );
-        match batches.iter_mut().find(|batch| batch.worker == worker) {
-            Some(batch) => batch.documents.push(document),
-            None => batches.push(Batch { worker, documents: vec![document] }),
-        }
+        add(&mut batches, worker, document);
+    }
+    for path in Named::all(&call.request.input, call.gate.site()) {
+        let Named::Capture(id) = path else { continue };
+        let capture = call.gate.captures().load(&id)?;
+        let worker = worker_for(call.gate, &capture).map_err(|why| {
+            anyhow!("{id} goes to no worker: {why}. Use {}", recall::call_for(call.gate, &id))
+        })?;
+        let text = terminal::plain(&String::from_utf8_lossy(&capture.output)).into_owned();
+        add(&mut batches, worker, Document::new(&id, &text));
+        call.tally().capture = Some(id);
     }
     ensure!(
         !batches.is_empty(),
@@ -189,4 +198,11 @@ fn read<'p>(
         skipped.note().unwrap_or_default()
     );
     Ok(batches)
+}
+
+fn add<'p>(batches: &mut Vec<Batch<'p>>, worker: &'p Worker, document: Document) {
+    match batches.iter_mut().find(|batch| batch.worker == worker) {
+        Some(batch) => batch.documents.push(document),
+        None => batches.push(Batch { worker, documents: vec![document] }),
+    }
 }
