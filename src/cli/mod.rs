@@ -7,6 +7,7 @@ mod explain;
 mod run;
 mod setup;
 mod spinner;
+mod stats;
 mod tools;
 mod trust;
 
@@ -61,6 +62,8 @@ enum Command {
     Recall(run::RecallArgs),
     /// Call any of the MCP server's tools
     Call(tools::CallArgs),
+    /// Report the tokens saved, and what workers cost
+    Stats(stats::StatsArgs),
     /// Answer an agent's hook event, given as JSON on standard input
     Hook {
         /// The agent that calls
@@ -129,6 +132,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(args) => return run::run(args),
         Command::Recall(args) => run::recall(args)?,
         Command::Call(args) => tools::call(&args)?,
+        Command::Stats(args) => stats::run(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {

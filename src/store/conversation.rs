@@ -27,6 +27,8 @@ pub enum Key<'k> {
     Pending(&'k str),
     /// The user has been shown this message.
     Told(&'k str),
+    /// How often the context has been compacted.
+    Compactions,
 }
 
 /// One agent's share of one conversation.
@@ -61,6 +63,7 @@ impl Conversation {
             Key::Directive => in_context("directive", b""),
             Key::Pending(call) => lasting("pending", call),
             Key::Told(message) => lasting("told", message),
+            Key::Compactions => lasting("compactions", ""),
         }
     }
 
@@ -87,6 +90,17 @@ impl Conversation {
     /// Forgets what agents had in context, as compaction makes them do.
     pub fn forget_context(&self) {
         fs::remove_dir_all(self.folder.join("context")).ok();
+        self.put(Key::Compactions, &(self.compactions() + 1)).ok();
+    }
+
+    /// Names this agent's context, until it is compacted.
+    pub fn context_id(&self) -> String {
+        let folder = self.folder.as_os_str().as_encoded_bytes();
+        files::name_for(&[folder, self.agent.as_bytes(), &self.compactions().to_le_bytes()])
+    }
+
+    fn compactions(&self) -> u64 {
+        self.get(Key::Compactions).unwrap_or(0)
     }
 }
 
@@ -96,14 +110,14 @@ fn all(dirs: &Dirs) -> PathBuf {
 
 /// Removes what conversations left behind a month ago or more.
 pub fn prune(dirs: &Dirs) {
-    for entry in fs::read_dir(all(dirs)).into_iter().flatten().flatten() {
-        let age = entry
-            .metadata()
-            .and_then(|folder| folder.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
-        if age.is_some_and(|age| age > KEPT_FOR) {
-            fs::remove_dir_all(entry.path()).ok();
-        }
+    let entries = [all(dirs), super::claims::folder(dirs)].into_iter().flat_map(fs::read_dir);
+    for entry in entries.flatten().flatten().filter(|entry| is_older(entry, KEPT_FOR)) {
+        fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path())).ok();
     }
+}
+
+/// Whether nothing has been written to `entry` for this long.
+pub(super) fn is_older(entry: &fs::DirEntry, age: Duration) -> bool {
+    let written = entry.metadata().and_then(|metadata| metadata.modified());
+    written.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
 }

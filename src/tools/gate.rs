@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use futures_util::future::BoxFuture;
 
+use super::accounting::Act;
 use super::refusal;
 use crate::budget::usage::Usage;
 use crate::client::permissions::Permissions;
@@ -70,6 +71,8 @@ pub struct Verdict {
     pub notes: Vec<String>,
     /// The input with every `set` applied, if there is any.
     pub input: Option<Input>,
+    /// The firings that changed something, for the ledger.
+    pub(super) acts: Vec<Act>,
 }
 
 /// The policy in force for one call, and the facts around that call.
@@ -144,8 +147,8 @@ impl Gate {
         let mut verdict = Verdict::default();
         let mut questions = Vec::new();
         let mut already_set = Vec::new();
-        for firing in &decision.firings {
-            let rule = &firing.rule;
+        for (index, firing) in decision.firings.iter().enumerate() {
+            let (rule, earlier_notes) = (&firing.rule, verdict.notes.len());
             match &firing.action {
                 Action::Block(_) | Action::Redirect { .. } => {
                     verdict.refusal = Some(refusal::word(self, request, firing))
@@ -172,8 +175,10 @@ impl Gate {
                         verdict.notes.push(format!("tokenpolicy ({rule}) set {field}={json}."));
                     }
                 }
-                Action::Set { .. } | Action::Outline => {}
+                Action::Set { .. } | Action::Outline => continue,
             }
+            let noted = verdict.notes.iter().skip(earlier_notes).map(String::len).sum();
+            verdict.acts.push(Act { firing: index, noted });
         }
         verdict.question =
             (!questions.is_empty()).then(|| questions.join("\n").trim_end().to_owned());
@@ -183,18 +188,23 @@ impl Gate {
     /// Judges a request that we carry out ourselves, asking the user if the policy says to.
     pub async fn admit(&self, request: &Request, caller: &dyn Caller) -> Result<Verdict, Failure> {
         let verdict = self.judge(request);
-        if let Some(refusal) = verdict.refusal {
-            return Err(Failure::Refused(refusal));
-        }
-        let Some(question) = &verdict.question else { return Ok(verdict) };
-        let next =
-            match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await {
-                Some(true) => return Ok(verdict),
-                Some(false) => "The user said no. Go on without it.",
-                None => "There is nobody to ask here. Use the client's own tool, which can ask.",
-            };
-        Err(Failure::Refused(format!("{question}\n{next}")))
+        let refusal = match (&verdict.refusal, &verdict.question) {
+            (None, Some(question)) => declined(request, question, caller).await,
+            (refusal, _) => refusal.clone(),
+        };
+        self.account_verdict(request, &verdict, refusal.as_deref());
+        refusal.map_or(Ok(verdict), |refusal| Err(Failure::Refused(refusal)))
     }
+}
+
+/// The refusal, unless the user agrees.
+async fn declined(request: &Request, question: &str, caller: &dyn Caller) -> Option<String> {
+    let next = match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await {
+        Some(true) => return None,
+        Some(false) => "The user said no. Go on without it.",
+        None => "There is nobody to ask here. Use the client's own tool, which can ask.",
+    };
+    Some(format!("{question}\n{next}"))
 }
 
 fn push_new(list: &mut Vec<String>, text: String) {

@@ -1,5 +1,6 @@
 //! Our tools, each defined once, and the gate that every call passes on every surface.
 
+pub mod accounting;
 pub mod around;
 mod bulk_read;
 pub mod call;

@@ -4,12 +4,15 @@ use std::io::{self, BufRead, BufReader, Write};
 
 use anyhow::Context;
 
+use super::accounting::{baseline, row};
 use super::outline::outline;
 use super::{Caller, Failure, Gate};
 use crate::engine::Request;
 use crate::engine::request::{Effect, Input};
 use crate::engine::span::Cut;
 use crate::policy::rule::Action;
+use crate::store::claims::Subject;
+use crate::store::ledger::Row;
 use crate::system::files;
 
 /// Writes what the agent may see of a file to `out`, and returns the notes that go with it.
@@ -31,13 +34,18 @@ pub async fn read(
     for operation in &request.operations {
         let Some(target) = &operation.target else { continue };
         let rule = verdict.decision.firings.iter().find(|firing| firing.action == Action::Outline);
-        let written = match (
-            rule.and_then(|firing| outline(gate, target, &firing.rule)),
-            &operation.effect,
-        ) {
-            (Some(outlined), _) => out.write_all(outlined.text().as_bytes()),
-            (None, Effect::Show(cuts)) => copy(target.path(), cuts.first(), out),
-            (None, _) => copy(target.path(), None, out),
+        let cuts = if let Effect::Show(cuts) = &operation.effect { cuts.as_slice() } else { &[] };
+        let (file, whole) = (Subject::File(target.path()), || gate.would_show(&request, target, cuts));
+        let outlined = rule.and_then(|firing| Some((firing, outline(gate, target, &firing.rule)?)));
+        let written = if let Some((firing, outlined)) = outlined {
+            let text = outlined.text();
+            let delivered = baseline::tokens(text.len() as u64);
+            let row = Row { baseline: whole(), delivered, ..row(&firing.rule, "outline", &request.tool) };
+            gate.account([gate.withhold(file, row)]);
+            out.write_all(text.as_bytes())
+        } else {
+            gate.account(gate.follow_ups(gate.may_follow_up(target.path()).then(|| (file, whole()))));
+            copy(target.path(), cuts.first(), out)
         };
         written.with_context(|| format!("cannot read {}", target.name))?;
     }

@@ -7,6 +7,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
+use super::accounting::Receipt;
 use super::call::Call;
 use super::{Caller, Failure, Gate, bulk_read, recall, run_command, status};
 use crate::engine::request::{Input, Site};
@@ -83,7 +84,8 @@ pub async fn call(
         .map_err(|refusal| Failure::Refused(refusal.to_string()))?;
     let verdict = gate.admit(&request, caller).await?;
     request.input = verdict.input.unwrap_or(request.input);
-    let tally = Default::default();
-    let result = (tool.run)(Call { gate, request: &request, caller, tally: &tally }).await?;
-    Ok(verdict.notes.into_iter().chain([result]).collect::<Vec<_>>().join("\n"))
+    let receipt = Receipt::open(gate, tool.name);
+    let result = (tool.run)(Call { gate, request: &request, caller, tally: &receipt.tally }).await;
+    receipt.close(&result);
+    Ok(verdict.notes.into_iter().chain([result?]).collect::<Vec<_>>().join("\n"))
 }

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use memchr::memmem;
 
-use super::{Answer, Pending, ToolCall, pending, remember};
+use super::charges::{self, Swap};
+use super::{Answer, Pending, Plan, ToolCall, pending, remember};
 use crate::engine::facts::Target;
 use crate::engine::span::select;
 use crate::engine::{Facts, evaluate};
 use crate::policy::vocabulary::{Kind, kind_of};
 use crate::store::conversation::Key;
 use crate::system::files;
+use crate::tools::accounting::baseline;
 use crate::tools::outline::{Outlined, outline};
 use crate::tools::{Gate, registry};
 
@@ -45,23 +47,29 @@ pub fn after(gate: &Gate, call: ToolCall, finished: Finished) -> Answer {
         .as_ref()
         .and_then(|conversation| conversation.take(Key::Pending(&call.id)));
     let narrowed = planned.is_some() && !is_shell;
-    let reads: Vec<Pending> = planned.unwrap_or_else(|| {
-        let request = registry::request(&call.tool, call.input, gate.site());
-        request
-            .map(|request| pending(&request, &evaluate(&gate.policy, &request, gate)))
-            .unwrap_or_default()
+    let allow_large = baseline::allows_large(&call.input);
+    let Plan { outlines: reads, follow_ups } = planned.unwrap_or_else(|| {
+        let outlines = registry::request(&call.tool, call.input, gate.site())
+            .map(|request| pending(&request, &evaluate(&gate.policy, &request, gate)));
+        Plan { outlines: outlines.unwrap_or_default(), ..Plan::default() }
     });
-    match (finished, reads.first()) {
-        (Finished::Text { text, file }, Some(_)) if is_shell => {
-            Answer { output: in_shell_output(gate, &reads, text, file), ..Answer::default() }
+    charges::followed_up(gate, &follow_ups, &finished, is_shell);
+    let Some(read) = reads.first() else { return Answer::default() };
+    let (answer, shown) = match finished {
+        Finished::Text { text, file } if is_shell => {
+            let output = in_shell_output(gate, &call.tool, &reads, text, file);
+            return Answer { output, ..Answer::default() };
         }
-        (Finished::Text { text, .. }, Some(read)) => in_read_result(gate, read, &text, narrowed),
-        (Finished::TooLong, Some(read)) => {
+        Finished::Text { text, .. } => (in_read_result(gate, read, &text, narrowed), text),
+        Finished::TooLong => {
             let outlined = deliver(gate, &gate.locate(&read.path), &read.rule);
-            Answer { context: outlined.iter().map(Outlined::text).collect(), ..Answer::default() }
+            let context = outlined.iter().map(Outlined::text).collect();
+            (Answer { context, ..Answer::default() }, String::new())
         }
-        _ => Answer::default(),
-    }
+        Finished::Other => return Answer::default(),
+    };
+    charges::outlined_read(gate, &call.tool, read, allow_large, &answer, &shown);
+    answer
 }
 
 /// Nothing is withheld unless asking again is sure to pass.
@@ -87,14 +95,16 @@ fn in_read_result(gate: &Gate, read: &Pending, text: &str, narrowed: bool) -> An
 /// Swaps each file's text for its outline, and leaves whatever else was printed.
 fn in_shell_output(
     gate: &Gate,
+    tool: &str,
     reads: &[Pending],
     text: String,
     file: Option<PathBuf>,
 ) -> Option<String> {
+    let before = charges::shell_result(&text, file.as_deref());
     let saved = file.as_ref().map(|file| files::read(file, LARGEST_OUTPUT).ok());
     let complete = !matches!(saved, Some(None));
     let mut output = saved.flatten().unwrap_or(text.into_bytes());
-    let mut changed = false;
+    let mut swaps = Vec::new();
     for read in reads {
         let Ok((content, _)) = files::read_start(&read.path, LARGEST_OUTPUT) else { continue };
         let printed = select(&content, &read.cuts).trim_ascii();
@@ -107,9 +117,11 @@ fn in_shell_output(
         if let Some(range) = found.or(everything)
             && let Some(outlined) = deliver(gate, &gate.locate(&read.path), &read.rule)
         {
-            output.splice(range, outlined.text().trim_end().bytes());
-            changed = true;
+            let text = outlined.text();
+            swaps.push(Swap { read, removed: range.len() as u64, inserted: text.len() as u64 });
+            output.splice(range, text.trim_end().bytes());
         }
     }
-    changed.then(|| String::from_utf8_lossy(&output).into_owned())
+    charges::outlined_output(gate, tool, &swaps, before, output.len() as u64);
+    (!swaps.is_empty()).then(|| String::from_utf8_lossy(&output).into_owned())
 }

@@ -3,11 +3,14 @@
 use super::{Answer, remember};
 use crate::engine::{Facts, Request};
 use crate::store::conversation::{self, Conversation, Key};
+use crate::store::ledger::Row;
 use crate::tools::Gate;
+use crate::tools::accounting::{baseline, row};
 
 /// A conversation starts, or is taken up again.
 pub fn started(gate: &Gate) -> Answer {
     conversation::prune(&gate.dirs);
+    gate.settle();
     let waiting = gate.policy.waiting().len();
     let notice = format!(
         "tokenpolicy: {waiting} of this repository's policy nodes wait for `tokenpolicy trust`."
@@ -24,7 +27,9 @@ pub fn compacted(gate: &Gate) -> Answer {
 
 /// A prompt is sent. `typed` is false for those that the client sends by itself.
 pub fn prompt(gate: &Gate, text: &str, typed: bool) -> Answer {
-    let verdict = if typed { gate.judge(&Request::prompt(text)) } else { Default::default() };
+    let request = Request::prompt(text);
+    let verdict = if typed { gate.judge(&request) } else { Default::default() };
+    gate.account_verdict(&request, &verdict, verdict.refusal.as_deref());
     let context =
         verdict.refusal.is_none().then(|| directive(gate)).flatten().into_iter().collect();
     Answer { refusal: verdict.refusal, notices: verdict.notes, context, ..Answer::default() }
@@ -41,10 +46,13 @@ fn directive(gate: &Gate) -> Option<String> {
         return None;
     }
     remember(gate, Key::Directive, &current);
-    Some(match gate.tier().filter(|_| !current.is_empty()) {
+    let text = match gate.tier().filter(|_| !current.is_empty()) {
         Some(tier) => format!("Usage tier {}: {current}", tier.name),
         None => "The earlier usage directive no longer applies.".to_owned(),
-    })
+    };
+    let delivered = baseline::tokens(text.len() as u64);
+    gate.account([Row { delivered, ..row("(tier directives)", "directive", "") }]);
+    Some(text)
 }
 
 /// `notice`, unless the user has already had it in this conversation.

@@ -4,6 +4,7 @@
 mod after;
 mod before;
 mod between;
+mod charges;
 
 pub use after::{Finished, after};
 pub use before::before;
@@ -42,6 +43,14 @@ pub struct ToolCall {
     pub tool: String,
     /// Its input.
     pub input: Input,
+}
+
+/// What is left to do after a call.
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Plan {
+    outlines: Vec<Pending>,
+    /// The files that it reads and that were withheld earlier, each with the most bytes it can show.
+    follow_ups: Vec<(std::path::PathBuf, u64)>,
 }
 
 /// A read to be outlined once the client has allowed it. It is settled before the call, because

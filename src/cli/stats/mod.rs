@@ -1,0 +1,66 @@
+//! `tokenpolicy stats`: the ledger's report as text, JSON or a badge.
+
+mod badge;
+mod text;
+
+use std::io::{self, Write};
+
+use clap::Args;
+use jiff::civil::Date;
+use jiff::{Span, Timestamp, Zoned};
+
+use super::{open_gate, print};
+use crate::store::database;
+
+#[derive(Args)]
+pub struct StatsArgs {
+    /// Only this far back, such as `12h`, `7d` or `4w`, or from a date such as `2026-01-31`
+    #[arg(long, value_name = "AGE", value_parser = start)]
+    since: Option<Timestamp>,
+    /// Print JSON
+    #[arg(long, conflicts_with = "badge")]
+    json: bool,
+    /// Print an SVG badge with the net figure
+    #[arg(long)]
+    badge: bool,
+}
+
+fn start(text: &str) -> Result<Timestamp, &'static str> {
+    let now = Zoned::now();
+    let ago = |span: Span| now.checked_sub(span.abs());
+    let midnight = |date: Date| date.to_zoned(now.time_zone().clone());
+    let start = text.parse().and_then(ago).or_else(|_| text.parse().and_then(midnight));
+    start
+        .map(|start| start.timestamp())
+        .map_err(|_| "give an age such as 12h, 7d or 4w, or a date such as 2026-01-31")
+}
+
+pub fn run(args: &StatsArgs) -> anyhow::Result<()> {
+    let gate = open_gate()?;
+    let report = gate.report(args.since)?;
+    let off = "the policy has `ledger off`, so nothing new is recorded".to_owned();
+    let off = (!gate.policy.ledger.on).then_some(off);
+    for notice in database::damage_notices(&gate.dirs).into_iter().chain(off) {
+        writeln!(io::stderr(), "tokenpolicy: {notice}")?;
+    }
+    Ok(print(&match args {
+        StatsArgs { json: true, .. } => serde_json::to_string_pretty(&report)?,
+        StatsArgs { badge: true, .. } => badge::render(report.total.net_tokens),
+        _ => text::render(&report),
+    })?)
+}
+
+/// A count in at most four digits, such as `950`, `12.3k` or `-1.2M`.
+fn short(count: i64) -> String {
+    let units = [(1e9, "B"), (1e6, "M"), (1e3, "k")];
+    match units.iter().find(|(unit, _)| count.unsigned_abs() as f64 >= unit * 0.999_95) {
+        Some((unit, letter)) => format!("{:.1}{letter}", count as f64 / unit),
+        None => count.to_string(),
+    }
+}
+
+#[test]
+fn counts_are_shortened_without_losing_their_sign() {
+    let shortened = [0, 999, 1_000, -12_340, 999_949, 999_960].map(short);
+    assert_eq!(shortened, ["0", "999", "1.0k", "-12.3k", "999.9k", "1.0M"]);
+}

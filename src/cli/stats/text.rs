@@ -1,0 +1,156 @@
+//! The report for a terminal.
+
+use super::short;
+use crate::store::ledger::report::{Group, RepeatedFile, Report, WorkerSpend};
+
+const DAYS_CHARTED: usize = 14;
+const BAR_WIDTH: u64 = 30;
+/// Of a longer list, half are shown from each end: the best and the worst.
+const MOST_LISTED: usize = 12;
+
+const EMPTY: &str = "A row is added when a rule acts on a call, or when one of tokenpolicy's tools is used.
+Try `tokenpolicy read` on a long file, or `tokenpolicy doctor` to see whether the agent is connected.";
+
+pub fn render(report: &Report) -> String {
+    let period = report.since.as_ref().map(|since| format!(" since {since}")).unwrap_or_default();
+    if report.days.is_empty() {
+        return format!("Nothing has been recorded{period}.\n{EMPTY}");
+    }
+    let sections = [
+        format!("Tokens{period}, estimated at 3.6 bytes each\n{}", total(report)),
+        chart(&report.days),
+        groups("Rule", &report.rules),
+        groups("Tool", &report.tools),
+        groups("Project", &report.projects),
+        workers(&report.workers),
+        repeats(&report.repeated_files),
+        losing(&report.losing_rules),
+    ];
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn total(report: &Report) -> String {
+    let total = &report.total;
+    let turns = format!("Extra turns ({} at {})", total.extra_turns, report.tokens_per_extra_turn);
+    let lines = [
+        ("The client would have shown", total.baseline_tokens),
+        ("Delivered instead", -total.delivered_tokens),
+        (&format!("Read later after all ({})", total.follow_ups), -total.follow_up_tokens),
+        ("Kept out of context", total.kept_out_tokens),
+        (&turns, -total.extra_turn_tokens),
+        ("Net", total.net_tokens),
+    ];
+    align(&lines.map(|(label, tokens)| [format!("  {label}"), short(tokens)]))
+}
+
+fn chart(days: &[Group]) -> String {
+    let shown = days.get(days.len().saturating_sub(DAYS_CHARTED)..).unwrap_or_default();
+    let size = |day: &Group| day.figures.net_tokens.unsigned_abs();
+    let largest = shown.iter().map(size).max().unwrap_or(0).max(1);
+    let lines = shown.iter().map(|day| {
+        let block = if day.figures.net_tokens < 0 { "░" } else { "█" };
+        let bar = block.repeat(size(day).saturating_mul(BAR_WIDTH).div_ceil(largest) as usize);
+        format!("  {}  {:>7}  {bar}", day.name, short(day.figures.net_tokens)).trim_end().to_owned()
+    });
+    let part = if shown.len() < days.len() {
+        format!(" (the last {} of {}; --json has all)", shown.len(), days.len())
+    } else {
+        String::new()
+    };
+    format!("Net by day{part}\n{}\n", lines.collect::<Vec<_>>().join("\n"))
+}
+
+fn groups(title: &str, groups: &[Group]) -> String {
+    let line = |Group { name, figures }: &Group| {
+        [
+            name.clone(),
+            figures.calls.to_string(),
+            figures.follow_ups.to_string(),
+            short(figures.kept_out_tokens),
+            short(-figures.extra_turn_tokens),
+            short(figures.net_tokens),
+        ]
+    };
+    let mut lines: Vec<_> = groups.iter().map(line).collect();
+    if lines.len() > MOST_LISTED {
+        let more = format!("({} more in --json)", lines.len() - MOST_LISTED);
+        let gap = [more.as_str(), "", "", "", "", ""].map(str::to_owned);
+        lines.splice(MOST_LISTED / 2..lines.len() - MOST_LISTED / 2, [gap]);
+    }
+    table([title, "Calls", "Follow-ups", "Kept out", "Extra turns", "Net"], lines)
+}
+
+fn workers(workers: &[WorkerSpend]) -> String {
+    let line = |spend: &WorkerSpend| {
+        let costs = [
+            (spend.billed_dollars > 0.0, format!("${:.4} billed", spend.billed_dollars)),
+            (spend.estimated_dollars > 0.0, format!("${:.4} estimated", spend.estimated_dollars)),
+            (spend.unpriced_requests > 0, format!("{} unpriced", spend.unpriced_requests)),
+        ];
+        let costs: Vec<_> = costs.into_iter().filter(|cost| cost.0).map(|cost| cost.1).collect();
+        [
+            format!("{} ({})", spend.worker, spend.model),
+            match spend.unreported_requests {
+                0 => spend.requests.to_string(),
+                silent => format!("{} ({silent} without usage)", spend.requests),
+            },
+            short(spend.input_tokens),
+            short(spend.output_tokens),
+            format!("{:.1}", spend.millis as f64 / 1000.0),
+            if costs.is_empty() { "$0".to_owned() } else { costs.join(", ") },
+        ]
+    };
+    table(["Worker", "Requests", "Billed in", "Billed out", "Seconds", "Cost"], workers.iter().map(line))
+}
+
+fn repeats(files: &[RepeatedFile]) -> String {
+    let line = |RepeatedFile { path, times, questions }: &RepeatedFile| {
+        [path.clone(), times.to_string(), questions.to_string(), (times - questions).to_string()]
+    };
+    let header = ["Delegated repeatedly", "Times", "Different questions", "Same question again"];
+    table(header, files.iter().take(MOST_LISTED).map(line))
+}
+
+fn losing(rules: &[String]) -> String {
+    if rules.is_empty() {
+        return String::new();
+    }
+    format!(
+        "Cost more than they saved: {}\n\
+         Raise the threshold of such a rule, or `disable` it, unless it is there to guard or advise.\n",
+        printable(&rules.join(", "))
+    )
+}
+
+/// Nothing, when there are no lines.
+fn table<const N: usize>(header: [&str; N], lines: impl IntoIterator<Item = [String; N]>) -> String {
+    let indented = lines.into_iter().map(|mut line| {
+        line.iter_mut().take(1).for_each(|name| name.insert_str(0, "  "));
+        line.map(|cell| printable(&cell))
+    });
+    let lines: Vec<_> = [header.map(str::to_owned)].into_iter().chain(indented).collect();
+    if lines.len() > 1 { align(&lines) } else { String::new() }
+}
+
+/// The first column to the left, and the rest to the right.
+fn align<const N: usize>(lines: &[[String; N]]) -> String {
+    let mut widths = [0; N];
+    for line in lines {
+        for (width, cell) in widths.iter_mut().zip(line) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let text = |line: &[String; N]| {
+        let cells = line.iter().zip(widths).enumerate().map(|(column, (cell, width))| match column {
+            0 => format!("{cell:<width$}"),
+            _ => format!("  {cell:>width$}"),
+        });
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    lines.iter().map(text).collect()
+}
+
+/// Names come from repositories, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}

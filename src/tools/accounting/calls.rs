@@ -1,0 +1,108 @@
+//! The rows for a call of one of our tools, made from its tally however the call ends.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::{baseline, row, share};
+use crate::engine::span::Extent;
+use crate::store::claims::Subject;
+use crate::store::ledger::{Exchange, Row};
+use crate::system::files;
+use crate::tools::call::Tally;
+use crate::tools::{Failure, Gate};
+use crate::worker::client::Spend;
+
+/// Records a call when it is dropped, so that a cancelled one still shows what it spent.
+pub struct Receipt<'g> {
+    gate: &'g Gate,
+    row: Row,
+    /// What the tool's body adds to.
+    pub tally: Mutex<Tally>,
+}
+
+impl<'g> Receipt<'g> {
+    /// A call that has failed until it is known to have ended otherwise.
+    pub fn open(gate: &'g Gate, tool: &str) -> Self {
+        Self { gate, row: Row { failed: true, ..row("", "call", tool) }, tally: Mutex::default() }
+    }
+
+    /// Records the call with what its caller gets.
+    pub fn close(mut self, result: &Result<String, Failure>) {
+        let bytes = result.as_ref().map_or_else(|failure| failure.to_string().len(), String::len);
+        self.row.delivered = baseline::tokens(bytes as u64);
+        self.row.failed = result.is_err();
+    }
+}
+
+impl Drop for Receipt<'_> {
+    fn drop(&mut self) {
+        let tally = self.tally.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut row = std::mem::take(&mut self.row);
+        row.spend = tally.spend.iter().map(exchange).collect();
+        if let Some(question) = &tally.question {
+            row.question = fingerprint(question);
+            row.delivered += baseline::tokens(question.len() as u64);
+        }
+        let follow_ups = if row.failed {
+            row.turns = 1;
+            Vec::new()
+        } else {
+            credit(self.gate, tally, &mut row)
+        };
+        self.gate.account([row].into_iter().chain(follow_ups));
+    }
+}
+
+/// Credits `call` with what it stood in for. Where that had been withheld before, the matching share
+/// of the answer moves to the follow-ups that are returned.
+fn credit(gate: &Gate, tally: &Tally, call: &mut Row) -> Vec<Row> {
+    let files = &tally.read_instead;
+    let printed = baseline::shell(tally.printed_instead, tally.command_failed);
+    let capture = tally.capture.as_deref().map(Subject::Capture);
+    let recalled = capture.filter(|_| tally.printed_instead == 0);
+
+    let sources = files.iter().map(|(path, _)| Subject::File(path)).chain(recalled);
+    let each = share(call.delivered, 1, sources.clone().count() as u64);
+    let follow_ups = gate.follow_ups(sources.map(|source| (source, each)));
+    call.delivered -= each * follow_ups.len() as u64;
+
+    let withhold = |subject, baseline| {
+        gate.withhold(subject, Row { baseline, ..row("", &call.action, &call.tool) }).baseline
+    };
+    // However many files a glob matches, no more than a context's worth could have been read.
+    let most = gate.threshold("most-tokens-saved-per-call");
+    let mut read = 0;
+    for (path, size) in files {
+        let whole = baseline::read(Extent::estimate(*size, &[]), &[], false).min(most - read);
+        if whole > 0 {
+            read += withhold(Subject::File(path), whole);
+        }
+    }
+    let printed = match capture {
+        Some(capture) if recalled.is_none() => withhold(capture, printed),
+        _ => printed,
+    };
+    call.baseline = read + printed + baseline::tokens(tally.written_instead);
+    if tally.question.is_some() {
+        call.delegated = files.iter().map(|(path, _)| path.display().to_string()).collect();
+    }
+    follow_ups
+}
+
+/// The same for questions that differ only in spacing and letter case.
+fn fingerprint(question: &str) -> String {
+    let question = question.to_lowercase();
+    let words: Vec<&[u8]> = question.split_whitespace().map(str::as_bytes).collect();
+    files::name_for(&words).chars().take(16).collect()
+}
+
+fn exchange(spend: &Spend) -> Exchange {
+    let dollars = |billed| spend.dollars.filter(|cost| cost.1 == billed).map(|cost| cost.0);
+    Exchange {
+        worker: spend.worker.clone(),
+        model: spend.model.clone(),
+        tokens: spend.billed,
+        billed_dollars: dollars(true),
+        estimated_dollars: dollars(false),
+        millis: spend.millis,
+    }
+}

@@ -1,0 +1,77 @@
+//! The rows for what is decided before a call runs: refusals, questions, notes and changed input.
+
+use super::{baseline, row};
+use crate::engine::facts::{Objection, Target};
+use crate::engine::request::Effect;
+use crate::engine::span::Cut;
+use crate::engine::{Facts, Request};
+use crate::store::claims::Subject;
+use crate::store::ledger::Row;
+use crate::tools::Gate;
+use crate::tools::gate::Verdict;
+
+/// What came of one firing.
+#[derive(Debug)]
+pub struct Act {
+    /// Its index in the decision.
+    pub firing: usize,
+    /// The length of the note that it added.
+    pub noted: usize,
+}
+
+impl Gate {
+    /// Records a verdict that is being carried out. `refusal` is what the caller gets instead of a
+    /// result. An outline is recorded when it is delivered.
+    pub(in crate::tools) fn account_verdict(
+        &self,
+        request: &Request,
+        verdict: &Verdict,
+        refusal: Option<&str>,
+    ) {
+        if !self.policy.ledger.on {
+            return;
+        }
+        // What is said about a prompt goes to the user, and takes no room in the context.
+        let for_agent = u64::from(!request.tool.is_empty());
+        let tokens = |bytes: usize| baseline::tokens(bytes as u64) * for_agent;
+        let mut rows: Vec<Row> = Vec::new();
+        for act in &verdict.acts {
+            let Some(firing) = verdict.decision.firings.get(act.firing) else { continue };
+            let acted = row(&firing.rule, firing.action.name(), &request.tool);
+            if let Some(refusal) = refusal {
+                let refused = Row { delivered: tokens(refusal.len()), turns: for_agent, ..acted };
+                return self.account([self.refused(request, firing.operation, refused)]);
+            }
+            match rows.iter_mut().find(|row| row.rule == acted.rule && row.action == acted.action) {
+                Some(row) => row.delivered += tokens(act.noted),
+                None => rows.push(Row { delivered: tokens(act.noted), ..acted }),
+            }
+        }
+        self.account(rows);
+    }
+
+    /// Only a refused read has a known size, and only if the client would have let it through.
+    fn refused(&self, request: &Request, operation: usize, row: Row) -> Row {
+        let Some(operation) = request.operations.get(operation) else { return row };
+        let (Effect::Show(cuts), Some(target)) = (&operation.effect, &operation.target) else {
+            return row;
+        };
+        if matches!(self.objection(operation), Some(Objection::Denied(_))) || row.action == "ask" {
+            return row;
+        }
+        let baseline = self.would_show(request, target, cuts);
+        self.withhold(Subject::File(target.path()), Row { baseline, ..row })
+    }
+
+    /// The tokens that this part of a file would put into context, if `request` went ahead as it is.
+    pub(in crate::tools) fn would_show(&self, request: &Request, target: &Target, cuts: &[Cut]) -> u64 {
+        self.extent(target, cuts).map_or(0, |extent| {
+            // Our own `read` is run from a shell.
+            if request.line.is_some() || request.ours {
+                baseline::shell(extent.shown.bytes, false)
+            } else {
+                baseline::read(extent, cuts, baseline::allows_large(&request.input))
+            }
+        })
+    }
+}
