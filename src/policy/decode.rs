@@ -3,7 +3,7 @@
 use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
 use super::limits::Census;
-use super::model::{Endpoint, Origin, Private, Route, Tier, Tuning, Worker};
+use super::model::{Endpoint, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::rule::{Action, Amount, Bounds, Condition, Measure, Rule, ToolMatch};
@@ -30,6 +30,7 @@ pub enum Body {
     Route(Route),
     Private(Private),
     Tier(Tier),
+    Ledger(Ledger),
     Disable,
     Exempt(Vec<Condition>),
     Test(Case),
@@ -39,6 +40,7 @@ impl Item {
     /// The name that it declares or, for a `route` or `exempt`, refers to.
     pub fn name(&self) -> &str {
         match self.node.name.as_str() {
+            "ledger" => "",
             "private" => self.node.prop("name").map_or("", Entry::text),
             _ => self.node.text(0),
         }
@@ -126,6 +128,10 @@ impl Decoder<'_> {
                 })
             }
             "tier" => Body::Tier(self.tier(node)?),
+            "ledger" => {
+                let days = node.prop("days").and_then(Entry::count);
+                Body::Ledger(Ledger { on: name == "on", days })
+            }
             "disable" => Body::Disable,
             "exempt" => Body::Exempt(self.block(node)),
             _ if self.is_clean() => Body::Test(case::decode(node, origin, self.diagnostics)?),

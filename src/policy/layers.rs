@@ -8,7 +8,7 @@ use super::decode::{Body, Item};
 use super::diagnostic::Diagnostics;
 use super::handover;
 use super::loosening::loosens;
-use super::model::{Layer, Policy, Route, Scale, Sensitive, Tier};
+use super::model::{Layer, Ledger, Policy, Route, Scale, Sensitive, Tier};
 use super::rule::{Action, Condition, Rule};
 
 /// Merges `items`. With `trusted`, the repository's sensitive nodes take effect too.
@@ -83,6 +83,12 @@ impl Merger<'_> {
                 message,
                 "remove it, or ask the administrator",
             );
+        }
+        if layer == Layer::Repository && matches!(body, Body::Ledger(_)) {
+            self.diagnostics.file = item.origin.file;
+            let message = "this has no effect, because the ledger is the user's and spans projects";
+            let help = "move it to a file in ~/.config/tokenpolicy/policies";
+            return self.diagnostics.warning("never-fires", &item.node.span, message, help);
         }
         let reason =
             if layer == Layer::Repository { self.reason_for_trust(item, body) } else { None };
@@ -207,6 +213,9 @@ impl Merger<'_> {
             Body::Private(private) => {
                 policy.private.retain(|old| !named(old.name.as_ref()));
                 policy.private.push(private.clone());
+            }
+            Body::Ledger(ledger) => {
+                policy.ledger = Ledger { days: ledger.days.or(policy.ledger.days), ..*ledger }
             }
             Body::Disable => {
                 policy.rules.retain(|rule| !named(Some(&rule.name)));

@@ -138,6 +138,15 @@ pub struct Sensitive {
     pub reason: String,
 }
 
+/// Whether the ledger is kept, and for how long.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// New rows are recorded.
+    pub on: bool,
+    /// How many days before today are kept. Nothing, where a node leaves that to a weaker layer.
+    pub days: Option<u64>,
+}
+
 /// Everything the evaluator needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Policy {
@@ -155,6 +164,8 @@ pub struct Policy {
     pub routes: Vec<Route>,
     /// Every `private` node.
     pub private: Vec<Private>,
+    /// What is recorded.
+    pub ledger: Ledger,
     /// The repository's nodes that need trust.
     pub sensitive: Vec<Sensitive>,
     /// Whether those are in force.

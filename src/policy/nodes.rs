@@ -196,6 +196,9 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "tier", r#"tier warm at=60 { directive "Keep answers short." }"#,
         "Applies once usage reaches this percentage.")
         .args(NAMED).props(&[needs("at", Percent)]).inside(&[Tier]),
+    Spec::new(&[Top], "ledger", "ledger on days=30",
+        "Whether savings and spend are recorded, and how many days before today are kept. It has no effect in a repository's policy.")
+        .args(&[needs("state", OneOf(&["on", "off"]))]).props(&[may("days", Count)]),
     Spec::new(&[Top], "disable", "disable large-read",
         "Switches off the rule, tier, worker or `private` node of that name.")
         .many(NAMED),

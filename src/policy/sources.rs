@@ -17,7 +17,7 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] =
-    built_in!("output.kdl", "providers.kdl", "reads.kdl", "safety.kdl", "tiers.kdl");
+    built_in!("ledger.kdl", "output.kdl", "providers.kdl", "reads.kdl", "safety.kdl", "tiers.kdl");
 
 /// One policy file.
 #[derive(Clone, Debug)]

@@ -64,7 +64,11 @@ impl Subject<'_> {
     }
 
     /// Changes its claims, which are oldest first, with no other process in between.
-    pub fn update<T>(self, dirs: &Dirs, change: impl FnOnce(&mut Vec<Claim>) -> T) -> io::Result<T> {
+    pub fn update<T>(
+        self,
+        dirs: &Dirs,
+        change: impl FnOnce(&mut Vec<Claim>) -> T,
+    ) -> io::Result<T> {
         platform::private_dirs().create(folder(dirs))?;
         let mut file =
             platform::open_options().read(true).write(true).create(true).open(self.path(dirs))?;

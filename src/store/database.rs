@@ -75,7 +75,7 @@ fn open(dirs: &Dirs, wait: Duration) -> anyhow::Result<Connection> {
         for migration in missing_migrations(&change)? {
             change.execute_batch(migration)?;
         }
-        change.pragma_update(None, "user_version", MIGRATIONS.len())?;
+        change.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         change.commit()?;
     }
     store.pragma_update(None, "synchronous", "NORMAL")?;
@@ -83,8 +83,8 @@ fn open(dirs: &Dirs, wait: Duration) -> anyhow::Result<Connection> {
 }
 
 fn missing_migrations(store: &Connection) -> anyhow::Result<&'static [&'static str]> {
-    let version: usize = store.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    MIGRATIONS.get(version..).with_context(|| {
+    let version: u32 = store.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    MIGRATIONS.get(version as usize..).with_context(|| {
         format!(
             "a newer tokenpolicy wrote it (version {version}, and this one knows {}), \
              so it is left untouched; upgrade tokenpolicy",

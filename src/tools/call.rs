@@ -21,8 +21,6 @@ pub struct Tally {
     pub read_instead: Vec<(PathBuf, crate::engine::span::Size)>,
     /// The bytes of output that the client's own Bash would have had to return instead.
     pub printed_instead: u64,
-    /// That command failed, so the client would have cut its output shorter.
-    pub command_failed: bool,
     /// The bytes that the agent would have had to write itself.
     pub written_instead: u64,
     /// The question put to a worker.

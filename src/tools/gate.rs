@@ -199,7 +199,8 @@ impl Gate {
 
 /// The refusal, unless the user agrees.
 async fn declined(request: &Request, question: &str, caller: &dyn Caller) -> Option<String> {
-    let next = match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await {
+    let next = match caller.ask(&format!("{question}\nAllow {}?", refusal::describe(request))).await
+    {
         Some(true) => return None,
         Some(false) => "The user said no. Go on without it.",
         None => "There is nobody to ask here. Use the client's own tool, which can ask.",

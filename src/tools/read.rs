@@ -35,16 +35,20 @@ pub async fn read(
         let Some(target) = &operation.target else { continue };
         let rule = verdict.decision.firings.iter().find(|firing| firing.action == Action::Outline);
         let cuts = if let Effect::Show(cuts) = &operation.effect { cuts.as_slice() } else { &[] };
-        let (file, whole) = (Subject::File(target.path()), || gate.would_show(&request, target, cuts));
+        let (file, whole) =
+            (Subject::File(target.path()), || gate.would_show(&request, target, cuts));
         let outlined = rule.and_then(|firing| Some((firing, outline(gate, target, &firing.rule)?)));
         let written = if let Some((firing, outlined)) = outlined {
             let text = outlined.text();
             let delivered = baseline::tokens(text.len() as u64);
-            let row = Row { baseline: whole(), delivered, ..row(&firing.rule, "outline", &request.tool) };
+            let row =
+                Row { baseline: whole(), delivered, ..row(&firing.rule, "outline", &request.tool) };
             gate.account([gate.withhold(file, row)]);
             out.write_all(text.as_bytes())
         } else {
-            gate.account(gate.follow_ups(gate.may_follow_up(target.path()).then(|| (file, whole()))));
+            gate.account(
+                gate.follow_ups(gate.may_follow_up(target.path()).then(|| (file, whole()))),
+            );
             copy(target.path(), cuts.first(), out)
         };
         written.with_context(|| format!("cannot read {}", target.name))?;

@@ -15,6 +15,7 @@ mod bad_input;
 mod check;
 mod docs;
 mod layers;
+mod ledger;
 mod mcp;
 mod provider;
 mod reads;

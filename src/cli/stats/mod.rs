@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use jiff::civil::Date;
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp, ZonedDateTime};
 
 use super::{open_gate, print};
 use crate::store::database;
@@ -26,9 +26,9 @@ pub struct StatsArgs {
 }
 
 fn start(text: &str) -> Result<Timestamp, &'static str> {
-    let now = Zoned::now();
+    let now = ZonedDateTime::now();
     let ago = |span: Span| now.checked_sub(span.abs());
-    let midnight = |date: Date| date.to_zoned(now.time_zone().clone());
+    let midnight = |date: Date| date.to_zoned_datetime(now.time_zone().clone());
     let start = text.parse().and_then(ago).or_else(|_| text.parse().and_then(midnight));
     start
         .map(|start| start.timestamp())

@@ -100,7 +100,10 @@ fn workers(workers: &[WorkerSpend]) -> String {
             if costs.is_empty() { "$0".to_owned() } else { costs.join(", ") },
         ]
     };
-    table(["Worker", "Requests", "Billed in", "Billed out", "Seconds", "Cost"], workers.iter().map(line))
+    table(
+        ["Worker", "Requests", "Billed in", "Billed out", "Seconds", "Cost"],
+        workers.iter().map(line),
+    )
 }
 
 fn repeats(files: &[RepeatedFile]) -> String {
@@ -123,7 +126,10 @@ fn losing(rules: &[String]) -> String {
 }
 
 /// Nothing, when there are no lines.
-fn table<const N: usize>(header: [&str; N], lines: impl IntoIterator<Item = [String; N]>) -> String {
+fn table<const N: usize>(
+    header: [&str; N],
+    lines: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let indented = lines.into_iter().map(|mut line| {
         line.iter_mut().take(1).for_each(|name| name.insert_str(0, "  "));
         line.map(|cell| printable(&cell))
@@ -141,10 +147,11 @@ fn align<const N: usize>(lines: &[[String; N]]) -> String {
         }
     }
     let text = |line: &[String; N]| {
-        let cells = line.iter().zip(widths).enumerate().map(|(column, (cell, width))| match column {
-            0 => format!("{cell:<width$}"),
-            _ => format!("  {cell:>width$}"),
-        });
+        let cells =
+            line.iter().zip(widths).enumerate().map(|(column, (cell, width))| match column {
+                0 => format!("{cell:<width$}"),
+                _ => format!("  {cell:>width$}"),
+            });
         format!("{}\n", cells.collect::<String>().trim_end())
     };
     lines.iter().map(text).collect()

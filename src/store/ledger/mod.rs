@@ -135,12 +135,24 @@ fn insert(store: &Connection, batch: &Batch, zone: &TimeZone) -> rusqlite::Resul
             delivered, follow_up, turns
         ])?;
         for exchange in &row.spend {
-            let Exchange { worker, model, billed_dollars: billed, estimated_dollars, .. } = exchange;
+            let Exchange { worker, model, billed_dollars: billed, estimated_dollars, .. } =
+                exchange;
             let (input, output) = exchange.tokens.unzip();
             let [input, output, millis] =
                 [input, output, Some(exchange.millis)].map(|count| count.map(bounded));
             store.prepare_cached("INSERT INTO spend VALUES (?,?,?,?,?,?,?,?,?,?)")?.execute(
-                params![entry, at, day, worker, model, input, output, billed, estimated_dollars, millis],
+                params![
+                    entry,
+                    at,
+                    day,
+                    worker,
+                    model,
+                    input,
+                    output,
+                    billed,
+                    estimated_dollars,
+                    millis
+                ],
             )?;
         }
         for path in &row.delegated {
@@ -155,7 +167,8 @@ fn insert(store: &Connection, batch: &Batch, zone: &TimeZone) -> rusqlite::Resul
 /// Whole days go, so that the daily sums stay equal to their rows.
 fn prune(store: &Connection, days: u64, hurried: bool, zone: &TimeZone) -> anyhow::Result<()> {
     const CENTURY: u32 = 36_500;
-    let oldest: Option<i64> = store.query_row("SELECT min(at) FROM ledger", [], |row| row.get(0))?;
+    let oldest: Option<i64> =
+        store.query_row("SELECT min(at) FROM ledger", [], |row| row.get(0))?;
     let Some(oldest) = oldest.map(|at| local_day(at, zone)) else { return Ok(()) };
     let age = i64::from(bounded(days).min(CENTURY)).days();
     let mut first_kept = local_day(clock::now(), zone).checked_sub(age)?;
@@ -165,7 +178,7 @@ fn prune(store: &Connection, days: u64, hurried: bool, zone: &TimeZone) -> anyho
     if hurried {
         first_kept = oldest.tomorrow()?;
     }
-    let start = first_kept.to_zoned(zone.clone())?.timestamp().as_second();
+    let start = first_kept.to_zoned_datetime(zone.clone())?.timestamp().as_second();
     for table in ["ledger", "spend", "delegated"] {
         store.execute(&format!("DELETE FROM {table} WHERE at < ?"), [start])?;
     }

@@ -11,7 +11,7 @@ use super::local_day;
 use crate::store::database;
 use crate::system::dirs::Dirs;
 
-const MOST_REPEATED_FILES: usize = 20;
+const MOST_REPEATED_FILES: u32 = 20;
 
 /// What was saved and spent in a period.
 #[derive(Debug, Default, Serialize)]
@@ -76,7 +76,11 @@ pub struct Figures {
 }
 
 impl Figures {
-    fn add(&mut self, [calls, failed, follow_ups, baseline, delivered, again, turns]: [i64; 7], price: i64) {
+    fn add(
+        &mut self,
+        [calls, failed, follow_ups, baseline, delivered, again, turns]: [i64; 7],
+        price: i64,
+    ) {
         self.calls += calls;
         self.failed += failed;
         self.follow_ups += follow_ups;

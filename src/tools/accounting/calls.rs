@@ -15,6 +15,7 @@ use crate::worker::client::Spend;
 pub struct Receipt<'g> {
     gate: &'g Gate,
     row: Row,
+    command_failed: bool,
     /// What the tool's body adds to.
     pub tally: Mutex<Tally>,
 }
@@ -22,14 +23,17 @@ pub struct Receipt<'g> {
 impl<'g> Receipt<'g> {
     /// A call that has failed until it is known to have ended otherwise.
     pub fn open(gate: &'g Gate, tool: &str) -> Self {
-        Self { gate, row: Row { failed: true, ..row("", "call", tool) }, tally: Mutex::default() }
+        let row = Row { failed: true, ..row("", "call", tool) };
+        Self { gate, row, command_failed: false, tally: Mutex::default() }
     }
 
     /// Records the call with what its caller gets.
     pub fn close(mut self, result: &Result<String, Failure>) {
         let bytes = result.as_ref().map_or_else(|failure| failure.to_string().len(), String::len);
         self.row.delivered = baseline::tokens(bytes as u64);
-        self.row.failed = result.is_err();
+        // The report on a command that failed is a result like any other.
+        self.command_failed = matches!(result, Err(Failure::Exited { .. }));
+        self.row.failed = result.is_err() && !self.command_failed;
     }
 }
 
@@ -46,7 +50,7 @@ impl Drop for Receipt<'_> {
             row.turns = 1;
             Vec::new()
         } else {
-            credit(self.gate, tally, &mut row)
+            credit(self.gate, tally, self.command_failed, &mut row)
         };
         self.gate.account([row].into_iter().chain(follow_ups));
     }
@@ -54,10 +58,10 @@ impl Drop for Receipt<'_> {
 
 /// Credits `call` with what it stood in for. Where that had been withheld before, the matching share
 /// of the answer moves to the follow-ups that are returned.
-fn credit(gate: &Gate, tally: &Tally, call: &mut Row) -> Vec<Row> {
+fn credit(gate: &Gate, tally: &Tally, command_failed: bool, call: &mut Row) -> Vec<Row> {
     let files = &tally.read_instead;
-    let printed = baseline::shell(tally.printed_instead, tally.command_failed);
-    let capture = tally.capture.as_deref().map(Subject::Capture);
+    let printed = baseline::shell(tally.printed_instead, command_failed);
+    let capture = tally.capture.as_deref().map(str::trim).map(Subject::Capture);
     let recalled = capture.filter(|_| tally.printed_instead == 0);
 
     let sources = files.iter().map(|(path, _)| Subject::File(path)).chain(recalled);

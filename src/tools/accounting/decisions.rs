@@ -64,7 +64,12 @@ impl Gate {
     }
 
     /// The tokens that this part of a file would put into context, if `request` went ahead as it is.
-    pub(in crate::tools) fn would_show(&self, request: &Request, target: &Target, cuts: &[Cut]) -> u64 {
+    pub(in crate::tools) fn would_show(
+        &self,
+        request: &Request,
+        target: &Target,
+        cuts: &[Cut],
+    ) -> u64 {
         self.extent(target, cuts).map_or(0, |extent| {
             // Our own `read` is run from a shell.
             if request.line.is_some() || request.ours {

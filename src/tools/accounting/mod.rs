@@ -26,7 +26,12 @@ const BRIEFLY: Duration = Duration::from_millis(50);
 
 /// A row for `rule` taking `action` on a call to `tool`, with no figures yet.
 pub fn row(rule: &str, action: &str, tool: &str) -> Row {
-    Row { rule: rule.to_owned(), action: action.to_owned(), tool: tool.to_owned(), ..Row::default() }
+    Row {
+        rule: rule.to_owned(),
+        action: action.to_owned(),
+        tool: tool.to_owned(),
+        ..Row::default()
+    }
 }
 
 /// The part of `total` that goes with `part` of `all`.
@@ -72,7 +77,7 @@ impl Gate {
 
     /// Nothing is pruned by a policy that may be missing the user's own `ledger` node.
     fn days_kept(&self) -> Option<u64> {
-        self.policy.errors.is_empty().then_some(self.policy.ledger.days)
+        self.policy.ledger.days.filter(|_| self.policy.errors.is_empty())
     }
 
     /// Everything recorded since then, in every project.
@@ -83,7 +88,7 @@ impl Gate {
 
     /// Notes that `row` kept `subject` out of context, so that later reads are charged to it.
     ///
-    /// The row comes back without its baseline if this context has been credited with it before.
+    /// The row comes back without its baseline if this context has had credit for the file before.
     /// A `redirect` is credited only when the agent is seen to follow it.
     #[must_use = "the row is still to be accounted"]
     pub fn withhold(&self, subject: Subject, row: Row) -> Row {
@@ -93,6 +98,10 @@ impl Gate {
         let deferred = if row.action == "redirect" { row.baseline } else { 0 };
         let context = self.context();
         let claim = |claims: &mut Vec<Claim>| {
+            // A command that prints the same again would have been shown again.
+            if matches!(subject, Subject::Capture(_)) {
+                claims.clear();
+            }
             if let Some(earlier) = self.own_claim(subject, context.as_deref(), claims) {
                 earlier.turn_paid |= row.turns > 0;
                 return 0;
@@ -121,9 +130,8 @@ impl Gate {
     /// The rows that charge one call's reads, each of so many tokens, to whatever withheld them.
     #[must_use = "the rows are still to be accounted"]
     pub fn follow_ups<'s>(&self, reads: impl IntoIterator<Item = (Subject<'s>, u64)>) -> Vec<Row> {
-        let claimed = |(subject, _): &(Subject, u64)| {
-            self.policy.ledger.on && subject.is_claimed(&self.dirs)
-        };
+        let claimed =
+            |(subject, _): &(Subject, u64)| self.policy.ledger.on && subject.is_claimed(&self.dirs);
         let charged = |(subject, tokens)| self.follow_up(subject, tokens);
         let mut rows: Vec<Row> = reads.into_iter().filter(claimed).filter_map(charged).collect();
         // One call is one turn, however many files it reads.
@@ -162,7 +170,8 @@ impl Gate {
         context: Option<&str>,
         claims: &'c mut [Claim],
     ) -> Option<&'c mut Claim> {
-        let (now, window) = (clock::now(), self.threshold("same-context-minutes").saturating_mul(60));
+        let (now, window) =
+            (clock::now(), self.threshold("same-context-minutes").saturating_mul(60));
         let is_own = |claim: &&mut Claim| match (context, &claim.context) {
             _ if matches!(subject, Subject::Capture(_)) => true,
             (Some(ours), Some(theirs)) => ours == theirs,

@@ -38,10 +38,5 @@ pub fn before(gate: &Gate, call: ToolCall) -> Answer {
         input.shift_remove("offset");
         input.insert("limit".to_owned(), limit.into());
     }
-    Answer {
-        question: verdict.question,
-        input,
-        context: verdict.notes,
-        ..Answer::default()
-    }
+    Answer { question: verdict.question, input, context: verdict.notes, ..Answer::default() }
 }

@@ -47,7 +47,11 @@ pub fn expected(gate: &Gate, request: &Request, outlines: &[Pending]) -> Vec<(Pa
 
 /// The tokens that the client shows of a command's output. `file` is where it moved a long one.
 pub fn shell_result(text: &str, file: Option<&Path>) -> u64 {
-    if file.is_some() { baseline::shell(u64::MAX, false) } else { baseline::tokens(text.len() as u64) }
+    if file.is_some() {
+        baseline::shell(u64::MAX, false)
+    } else {
+        baseline::tokens(text.len() as u64)
+    }
 }
 
 /// Charges the result of a call to whatever withheld the files that it was [`expected`] to read.

@@ -1,0 +1,61 @@
+//! The ledger, as `stats` reports it.
+
+mod figures;
+mod report;
+mod store;
+
+use std::path::PathBuf;
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use crate::agent::{Agent, module};
+use crate::provider::Provider;
+use crate::sandbox::Sandbox;
+
+const TURN: i64 = 2_100;
+
+/// A project with a long file, and a rule that warns about `make`.
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("long.py", module(100));
+    sandbox.policy("rule slow { command make; warn \"It is slow.\" }");
+    sandbox
+}
+
+fn served(rules: &str) -> (Sandbox, Provider) {
+    let (sandbox, provider) = (project(), Provider::answering("An answer."));
+    sandbox.user_policy(&format!("{}route cheap\n{rules}", provider.worker("cheap")));
+    (sandbox, provider)
+}
+
+/// Adds one row.
+fn warned(sandbox: &Sandbox) {
+    assert_eq!(Agent::new(sandbox).before_shell("make").outcome(), "noted");
+}
+
+fn stats(sandbox: &Sandbox) -> Value {
+    sandbox.run(&["stats", "--json"]).json()
+}
+
+fn totals<const N: usize>(sandbox: &Sandbox, fields: [&str; N]) -> [i64; N] {
+    let report = stats(sandbox);
+    fields.map(|field| report["total"][field].as_i64().unwrap())
+}
+
+fn data(sandbox: &Sandbox) -> PathBuf {
+    sandbox.home.join(".local/share/tokenpolicy")
+}
+
+fn store(sandbox: &Sandbox) -> Connection {
+    Connection::open(data(sandbox).join("store.db")).unwrap()
+}
+
+fn tokens(text: &str) -> i64 {
+    (text.len() as f64 / 3.6).ceil() as i64
+}
+
+/// `text` as Read shows it.
+fn numbered(text: &str) -> String {
+    text.split_inclusive('\n').zip(1..).map(|(line, number)| format!("{number}\t{line}")).collect()
+}
