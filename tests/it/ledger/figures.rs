@@ -19,7 +19,9 @@ fn a_call_that_passes_leaves_nothing() {
     Agent::new(&sandbox).read("long.py", json!({"limit": 5}));
     Agent::new(&sandbox).shell("head -3 long.py");
     assert!(sandbox.run(&["stats"]).stdout.starts_with("Nothing has been recorded."));
-    assert!(!data(&sandbox).exists() && !sandbox.home.join(".local/state/tokenpolicy/claims").exists());
+    assert!(
+        !data(&sandbox).exists() && !sandbox.home.join(".local/state/tokenpolicy/claims").exists()
+    );
 }
 
 #[test]
@@ -67,9 +69,12 @@ fn each_context_has_its_own_account() {
 
 #[test]
 fn the_baseline_is_what_the_client_would_have_shown() {
-    for (functions, by_shell, shown) in
-        [(1_000, false, 25_000), (3_000, false, 0), (1_000, true, 556), (100, true, tokens(module(100).trim()))]
-    {
+    for (functions, by_shell, shown) in [
+        (1_000, false, 25_000),
+        (3_000, false, 0),
+        (1_000, true, 556),
+        (100, true, tokens(module(100).trim())),
+    ] {
         let sandbox = project();
         sandbox.write("long.py", module(functions));
         if by_shell {
@@ -113,7 +118,10 @@ fn a_delegated_file_counts_once_and_its_questions_are_told_apart() {
         assert_eq!(sandbox.run(&["ask", question, "long.py"]).code, 0);
     }
     let path = sandbox.project.join("long.py");
-    assert_eq!(stats(&sandbox)["repeated_files"], json!([{"path": path, "times": 3, "questions": 2}]));
+    assert_eq!(
+        stats(&sandbox)["repeated_files"],
+        json!([{"path": path, "times": 3, "questions": 2}])
+    );
     Agent::new(&sandbox).read("long.py", json!({"limit": 9}));
     assert_eq!(totals(&sandbox, ["baseline_tokens", "follow_ups"]), [whole_file(), 3]);
     let kept = std::fs::read(data(&sandbox).join("store.db")).unwrap();
@@ -122,7 +130,8 @@ fn a_delegated_file_counts_once_and_its_questions_are_told_apart() {
 
 #[test]
 fn a_failed_call_keeps_its_spend_and_saves_nothing() {
-    let broken = Provider::scripted(|_, _| Response::json(400, json!({"error": {"message": "no"}})));
+    let broken =
+        Provider::scripted(|_, _| Response::json(400, json!({"error": {"message": "no"}})));
     let (sandbox, _provider) = served(&broken.worker("broken"));
     sandbox.policy("route broken { path \"other.py\" }");
     sandbox.run(&["trust", "--yes"]);
@@ -142,7 +151,8 @@ fn a_recall_is_charged_to_the_command_that_was_shortened() {
     let id = report.split(|letter: char| !letter.is_alphanumeric()).rfind(is_id).unwrap();
     let lines = server.call("recall", json!({"id": id, "lines": "100-200"})).unwrap();
     let report = stats(&sandbox);
-    let tool = report["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "run_command");
+    let tool =
+        report["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "run_command");
     assert_eq!(tool.unwrap()["follow_up_tokens"], tokens(&lines));
 }
 
@@ -161,7 +171,8 @@ fn notes_and_directives_are_costs() {
     let window = json!({"used_percentage": 65, "resets_at": 1_u64 << 33});
     sandbox.feed(&["statusline"], json!({"rate_limits": {"five_hour": window}}).to_string());
     let agent = Agent::new(&sandbox);
-    let told = tokens(agent.prompt("Go on.").context()) + tokens(agent.before_shell("make").context());
+    let told =
+        tokens(agent.prompt("Go on.").context()) + tokens(agent.before_shell("make").context());
     assert_eq!(totals(&sandbox, ["calls", "net_tokens"]), [2, -told]);
     let query = "SELECT surface || ' ' || tier || ' ' || action FROM ledger WHERE rule = 'slow'";
     let row: String = super::store(&sandbox).query_row(query, [], |row| row.get(0)).unwrap();

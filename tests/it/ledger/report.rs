@@ -60,7 +60,8 @@ fn only_the_user_prunes_or_silences_it() {
     warned(&sandbox);
     assert_eq!(totals(&sandbox, ["calls"]), [3]);
     assert!(sandbox.run(&["stats"]).stderr.contains("ledger off"));
-    let rows: i64 = store(&sandbox).query_row("SELECT count(*) FROM ledger", [], |row| row.get(0)).unwrap();
+    let rows: i64 =
+        store(&sandbox).query_row("SELECT count(*) FROM ledger", [], |row| row.get(0)).unwrap();
     assert_eq!(rows, 3);
 }
 

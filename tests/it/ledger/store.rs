@@ -39,7 +39,8 @@ fn a_kill_at_any_point_loses_and_repeats_nothing() {
         let rule = format!("killed-{round}");
         sandbox.user_policy(&format!("rule {rule} {{ tool WebFetch; warn \"No.\" }}"));
         warned(&sandbox);
-        let mut children = [&["stats"], &["hook"]].map(|args| sandbox.command(args).spawn().unwrap());
+        let mut children =
+            [&["stats"], &["hook"]].map(|args| sandbox.command(args).spawn().unwrap());
         let event = json!({"hook_event_name": "PreToolUse", "tool_name": "WebFetch"});
         write!(children[1].stdin.take().unwrap(), "{event}").unwrap();
         std::thread::sleep(lifetime * round / ROUNDS);
@@ -48,7 +49,8 @@ fn a_kill_at_any_point_loses_and_repeats_nothing() {
 
         let report = stats(&sandbox);
         let calls = |name: &str| {
-            let group = report["rules"].as_array().unwrap().iter().find(|group| group["name"] == name);
+            let group =
+                report["rules"].as_array().unwrap().iter().find(|group| group["name"] == name);
             group.map_or(0, |group| group["calls"].as_u64().unwrap())
         };
         assert_eq!(calls("slow"), u64::from(round) + 2);
