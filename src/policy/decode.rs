@@ -40,7 +40,8 @@ impl Item {
     /// The name that it declares or, for a `route` or `exempt`, refers to.
     pub fn name(&self) -> &str {
         match self.node.name.as_str() {
-            "ledger" => "",
+            // There is only one, so it goes by its kind.
+            "ledger" => "ledger",
             "private" => self.node.prop("name").map_or("", Entry::text),
             _ => self.node.text(0),
         }

@@ -159,6 +159,7 @@ fn a_cancelled_call_ends_its_command_and_keeps_the_output() {
     server.send(json!({"method": "notifications/cancelled", "params": {"requestId": "slow"}}));
     assert_ended(&sandbox);
     assert!(server.call("recall", json!({"query": "so far"})).unwrap().contains("1:so far"));
+    assert_eq!(sandbox.run(&["stats", "--json"]).json()["total"]["failed"], 1);
 }
 
 #[test]

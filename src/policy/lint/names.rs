@@ -10,7 +10,8 @@ use crate::policy::rule::Condition;
 use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
-const DECLARING: &[&str] = &["threshold", "rule", "provider", "worker", "tier", "private"];
+const DECLARING: &[&str] =
+    &["threshold", "rule", "provider", "worker", "tier", "private", "ledger"];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;
