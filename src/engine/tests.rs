@@ -76,3 +76,9 @@ fn a_managed_route_keeps_its_worker_and_its_endpoint() {
     let worker = destination(&policy, &FACTS.locate(Path::new("/project/a.rs")), None).unwrap();
     assert_eq!(worker.endpoint.url, "http://localhost:11434/v1");
 }
+
+#[test]
+fn the_managed_layer_settles_the_ledger() {
+    let ledger = under_managed(Layer::User, "ledger off days=1", "ledger on").ledger;
+    assert_eq!((ledger.on, ledger.days), (true, Some(90)));
+}
