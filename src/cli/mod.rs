@@ -8,6 +8,7 @@ mod explain;
 mod run;
 mod setup;
 mod spinner;
+mod stats;
 mod tools;
 mod trust;
 mod write;
@@ -67,6 +68,8 @@ enum Command {
     Recall(run::RecallArgs),
     /// Call any of the MCP server's tools
     Call(tools::CallArgs),
+    /// Report the tokens saved, and what workers cost
+    Stats(stats::StatsArgs),
     /// Answer an agent's hook event, given as JSON on standard input
     Hook {
         /// The agent that calls
@@ -137,6 +140,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Recall(args) => run::recall(args)?,
         Command::Write(args) => write::run(args)?,
         Command::Call(args) => tools::call(&args)?,
+        Command::Stats(args) => stats::run(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {

@@ -4,7 +4,7 @@ use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
 use super::filter::{self, Example, Filter};
 use super::limits::Census;
-use super::model::{Endpoint, Origin, Private, Route, Tier, Tuning, Worker};
+use super::model::{Endpoint, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::rule::{Action, Bounds, Condition, Measure, Rule, ToolMatch};
@@ -32,6 +32,7 @@ pub enum Body {
     Route(Route),
     Private(Private),
     Tier(Tier),
+    Ledger(Ledger),
     Disable,
     Exempt(Vec<Condition>),
     Test(Case),
@@ -41,6 +42,8 @@ impl Item {
     /// The name that it declares or, for a `route` or `exempt`, refers to.
     pub fn name(&self) -> &str {
         match self.node.name.as_str() {
+            // There is only one, so it goes by its kind.
+            "ledger" => "ledger",
             "private" => self.node.prop("name").map_or("", Entry::text),
             _ => self.node.text(0),
         }
@@ -129,6 +132,10 @@ impl Decoder<'_> {
                 })
             }
             "tier" => Body::Tier(self.tier(node)?),
+            "ledger" => {
+                let days = node.prop("days").and_then(Entry::count);
+                Body::Ledger(Ledger { on: name == "on", days })
+            }
             "disable" => Body::Disable,
             "exempt" => Body::Exempt(self.block(node)),
             _ if self.is_clean() => Body::Test(case::decode(node, origin, self.diagnostics)?),

@@ -16,8 +16,15 @@ macro_rules! built_in {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../policies/", $name)))),*] };
 }
 
-const BUILT_IN: &[(&str, &str)] =
-    built_in!("output.kdl", "providers.kdl", "reads.kdl", "safety.kdl", "tiers.kdl", "workers.kdl");
+const BUILT_IN: &[(&str, &str)] = built_in!(
+    "ledger.kdl",
+    "output.kdl",
+    "providers.kdl",
+    "reads.kdl",
+    "safety.kdl",
+    "tiers.kdl",
+    "workers.kdl"
+);
 
 /// One policy file.
 #[derive(Clone, Debug)]

@@ -17,6 +17,7 @@ mod check;
 mod code_write;
 mod docs;
 mod layers;
+mod ledger;
 mod mcp;
 mod provider;
 mod reads;
