@@ -53,7 +53,10 @@ pub fn run(args: RunArgs) -> anyhow::Result<ExitCode> {
             .map_err(|refusal| Failure::Refused(refusal.to_string()))?;
         let verdict = block_on(gate.admit(&request, &Terminal))??;
         verdict.notes.iter().try_for_each(|note| writeln!(io::stderr(), "{note}"))?;
-        return Err(platform::become_command(platform::agent_shell(&command)).into());
+        let changed = verdict.input.as_ref().and_then(|input| input.get("command")?.as_str());
+        return Err(
+            platform::become_command(platform::agent_shell(changed.unwrap_or(&command))).into()
+        );
     }
     let report = block_on(registry::call(&gate, run_command::TOOL.name, input, &Terminal))??;
     print(&report)?;

@@ -29,6 +29,11 @@ impl Decision {
         self.firings.first().map_or("pass", |firing| firing.action.name())
     }
 
+    /// The first firing of this action.
+    pub fn first(&self, action: &Action) -> Option<&Firing> {
+        self.firings.iter().find(|firing| firing.action == *action)
+    }
+
     /// Each `compact`, with its filter's name.
     pub fn filters(&self) -> impl Iterator<Item = (&Firing, &str)> {
         self.firings.iter().filter_map(|firing| match &firing.action {

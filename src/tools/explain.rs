@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Gate;
+use super::{Gate, rewrite};
 use crate::engine::conditions::{Reading, Subject};
 use crate::engine::request::Effect;
 use crate::engine::routing::destination;
@@ -26,6 +26,10 @@ pub struct Explanation {
     pub usage: Option<f64>,
     /// What the agent, or the user, would be told.
     pub message: Option<String>,
+    /// The filter that would shorten a long result.
+    pub filter: Option<String>,
+    /// The line that would run, if it is changed so that a failure can be shortened.
+    pub runs: Option<String>,
     /// What the request was taken to do.
     pub operations: Vec<String>,
     /// Every rule that acts.
@@ -48,6 +52,9 @@ pub struct Reason {
 /// Judges `request` without carrying anything out.
 pub fn explain(gate: &Gate, request: &Request) -> Explanation {
     let verdict = gate.judge(request);
+    let goes_ahead = verdict.refusal.is_none();
+    let if_long =
+        if goes_ahead { rewrite::if_long(gate, request, false) } else { Default::default() };
     let subjects = Subject::all(&gate.policy, request, gate);
     let firings = &verdict.decision.firings;
     let mut acting: Vec<Reason> = (firings.iter())
@@ -74,6 +81,8 @@ pub fn explain(gate: &Gate, request: &Request) -> Explanation {
         tier: gate.tier().map(|tier| tier.name.clone()),
         usage: gate.usage(),
         message: (!said.is_empty()).then(|| said.join("\n")),
+        filter: if_long.filters().next().map(|(_, filter)| filter.to_owned()),
+        runs: goes_ahead.then(|| rewrite::with_failure_mark(gate, request)).flatten(),
         operations: subjects.iter().map(|subject| describe(gate, request, subject)).collect(),
         acting,
         nearest: nearest.into_iter().take(MOST_NEAR_MISSES).map(|(_, reason)| reason).collect(),
@@ -136,7 +145,9 @@ fn near_miss(
         Condition::Command(_) => subject.operation.command.is_none(),
         other => matches!(other, Condition::Tool(_)),
     });
-    if other_tool {
+    let acts_later = rule.counts_repeats()
+        || rule.actions.iter().all(|it| matches!(it, Action::Compact(_) | Action::Dedupe));
+    if other_tool || acts_later {
         return None;
     }
     let detail = match rule.actions.first()? {

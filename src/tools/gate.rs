@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use futures_util::future::BoxFuture;
 
 use super::accounting::Act;
-use super::refusal;
+use super::{refusal, rewrite};
 use crate::budget::usage::Usage;
 use crate::client::permissions::Permissions;
 use crate::engine::request::{Input, Site};
@@ -147,6 +147,7 @@ impl Gate {
         let mut verdict = Verdict::default();
         let mut questions = Vec::new();
         let mut already_set = Vec::new();
+        let mut appended = false;
         for (index, firing) in decision.firings.iter().enumerate() {
             let (rule, earlier_notes) = (&firing.rule, verdict.notes.len());
             match &firing.action {
@@ -174,6 +175,16 @@ impl Gate {
                     if kind_of(&request.tool) != Some(Kind::Agent) {
                         verdict.notes.push(format!("tokenpolicy ({rule}) set {field}={json}."));
                     }
+                }
+                Action::Append(_) if !std::mem::replace(&mut appended, true) => {
+                    let Some((line, flags)) = rewrite::with_flags(self, request, &decision) else {
+                        continue;
+                    };
+                    verdict
+                        .input
+                        .get_or_insert_with(|| request.input.clone())
+                        .insert("command".to_owned(), line.into());
+                    verdict.notes.push(format!("tokenpolicy ({rule}) added {flags}."));
                 }
                 Action::Set { .. }
                 | Action::Outline

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Gate;
 use crate::engine::Request;
 use crate::engine::request::Effect;
-use crate::engine::span::Unit;
+use crate::engine::span::{Edge, Unit};
 use crate::output::changes;
 use crate::store::conversation::Key;
 use crate::system::files;
@@ -21,8 +21,8 @@ pub struct Seen {
     digest: String,
     /// How many times in a row it came.
     pub count: u64,
-    /// The agent got a note in its place, so asking again must pass.
-    noted: bool,
+    /// The rule that gave the agent a note in its place, after which asking again must pass.
+    noted_by: Option<String>,
     /// The text of a read that the agent has verbatim.
     text: Option<String>,
 }
@@ -72,7 +72,7 @@ impl Comparison {
     /// What can stand in for `text`, given what the agent has. A failure is always shown.
     pub fn note(&self, request: &Request, text: &str, rule: &str) -> Option<String> {
         const AGAIN: &str = "Repeat the call if you no longer have that.";
-        if self.failed || (self.earlier.noted && self.repeats() > 1) {
+        if self.failed || self.asked_again_after().is_some() {
             return None;
         }
         if self.repeats() > 1 {
@@ -87,18 +87,29 @@ impl Comparison {
     }
 
     /// Records the result. `held` is its text, if the agent now has all of that. Says whether it was recorded.
-    pub fn record(&self, gate: &Gate, request: &Request, held: Option<&str>, noted: bool) -> bool {
+    pub fn record(
+        &self,
+        gate: &Gate,
+        request: &Request,
+        held: Option<&str>,
+        noted_by: Option<&str>,
+    ) -> bool {
         let held =
             held.filter(|text| text.len() <= LARGEST_KEPT && lines_skipped(request).is_some());
         let seen = Seen {
             digest: self.digest.clone(),
             count: self.repeats(),
-            noted,
+            noted_by: noted_by.map(str::to_owned),
             text: held.map(str::to_owned),
         };
         gate.conversation
             .as_ref()
             .is_some_and(|known| known.put(Key::Result(&signature(gate, request)), &seen).is_ok())
+    }
+
+    /// The rule whose note was not enough, if that is why the call was made again.
+    pub fn asked_again_after(&self) -> Option<&str> {
+        self.earlier.noted_by.as_deref().filter(|_| self.repeats() > 1)
     }
 
     /// Whether the agent has the earlier text verbatim.
@@ -114,9 +125,7 @@ fn lines_skipped(request: &Request) -> Option<usize> {
         return None;
     };
     cuts.iter().try_fold(0, |skipped, cut| match (cut.unit, cut.from) {
-        (Unit::Lines, crate::engine::span::Edge::Start(lines)) => {
-            Some(skipped + usize::try_from(lines).ok()?)
-        }
+        (Unit::Lines, Edge::Start(lines)) => Some(skipped + usize::try_from(lines).ok()?),
         _ => None,
     })
 }

@@ -1,10 +1,10 @@
 //! Before a call. The client has not checked its permissions yet, so no file content goes out here.
 
 use super::{Answer, Plan, ToolCall, charges, pending, remember};
-use crate::engine::Facts;
+use crate::engine::{Facts, Request};
 use crate::store::conversation::Key;
 use crate::tools::outline::head_lines;
-use crate::tools::{Gate, registry};
+use crate::tools::{Gate, registry, repeats, rewrite};
 
 /// Decides on a call that is about to run.
 pub fn before(gate: &Gate, call: ToolCall) -> Answer {
@@ -23,6 +23,7 @@ pub fn before(gate: &Gate, call: ToolCall) -> Answer {
     }
     gate.account_verdict(&request, &verdict, verdict.refusal.as_deref());
     if verdict.refusal.is_some() {
+        repeats::forget(gate, &request);
         return Answer { refusal: verdict.refusal, ..Answer::default() };
     }
     let mut input = verdict.input;
@@ -37,6 +38,16 @@ pub fn before(gate: &Gate, call: ToolCall) -> Answer {
         let input = input.get_or_insert_with(|| request.input.clone());
         input.shift_remove("offset");
         input.insert("limit".to_owned(), limit.into());
+    }
+    if request.line.is_some() && plan.outlines.is_empty() {
+        let changed =
+            input.clone().and_then(|input| Request::native(&request.tool, input, gate.site()).ok());
+        let request = changed.as_ref().unwrap_or(&request);
+        if let Some(line) = rewrite::with_failure_mark(gate, request) {
+            input
+                .get_or_insert_with(|| request.input.clone())
+                .insert("command".to_owned(), line.into());
+        }
     }
     Answer { question: verdict.question, input, context: verdict.notes, ..Answer::default() }
 }

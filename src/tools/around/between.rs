@@ -10,6 +10,7 @@ use crate::tools::accounting::{baseline, row};
 /// A conversation starts, or is taken up again.
 pub fn started(gate: &Gate) -> Answer {
     conversation::prune(&gate.dirs);
+    gate.prune_captures();
     gate.settle();
     let waiting = gate.policy.waiting().len();
     let notice = format!(

@@ -67,7 +67,7 @@ pub fn followed_up(gate: &Gate, reads: &[(PathBuf, u64)], finished: &Finished, i
         }
         Finished::Text { text, .. } => baseline::numbered(Size::of(text.as_bytes())),
         // A read that failed still took a turn.
-        Finished::TooLong | Finished::Other => 0,
+        Finished::Failed(_) | Finished::TooLong | Finished::Other => 0,
     };
     let parts = reads.iter().map(|(path, bytes)| (Subject::File(path), share(shown, *bytes, most)));
     gate.account(gate.follow_ups(parts));

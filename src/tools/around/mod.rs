@@ -5,6 +5,8 @@ mod after;
 mod before;
 mod between;
 mod charges;
+mod outlines;
+mod results;
 
 pub use after::{Finished, after};
 pub use before::before;

@@ -2,6 +2,8 @@
 //!
 //! Fields are picked out one by one, so that a new or oddly typed one never costs a refusal.
 
+mod results;
+
 use serde_json::{Map, Value};
 
 use super::{Event, Moment};
@@ -25,13 +27,13 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
     let name = text("hook_event_name");
     let moment = match name.as_str() {
         "PreToolUse" => Moment::Before(call),
-        "PostToolUse" => Moment::After(call, finished(&mut response)),
+        "PostToolUse" => Moment::After(call, results::finished(&mut response)),
         "PostToolUseFailure"
             if call.tool == "Read" && text("error").contains("exceeds maximum allowed") =>
         {
             Moment::After(call, Finished::TooLong)
         }
-        "PostToolUseFailure" => Moment::After(call, Finished::Other),
+        "PostToolUseFailure" => Moment::After(call, Finished::Failed(text("error"))),
         "UserPromptSubmit" => {
             let text = text("prompt");
             Moment::Prompt { typed: !text.starts_with("<task-notification>"), text }
@@ -47,15 +49,6 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
         Event { cwd, session: text("session_id"), agent: text("agent_id"), moment },
         Form { event: name, response },
     ))
-}
-
-fn finished(response: &mut Value) -> Finished {
-    let file = response.get("persistedOutputPath").and_then(Value::as_str).map(Into::into);
-    let text_at = if response.get("stdout").is_some() { "/stdout" } else { "/file/content" };
-    match response.pointer_mut(text_at).map(Value::take) {
-        Some(Value::String(text)) => Finished::Text { text, file },
-        _ => Finished::Other,
-    }
 }
 
 impl Form {
@@ -84,7 +77,7 @@ impl Form {
             put(&mut specific, "updatedInput", input.into());
         }
         if let Some(text) = answer.output {
-            put(&mut specific, "updatedToolOutput", with_text(self.response, text));
+            put(&mut specific, "updatedToolOutput", results::with_text(self.response, text));
         }
         if !answer.context.is_empty() {
             put(&mut specific, "additionalContext", answer.context.join("\n").into());
@@ -98,19 +91,4 @@ impl Form {
         }
         (!reply.is_empty()).then_some(reply.into())
     }
-}
-
-fn with_text(mut response: Value, text: String) -> Value {
-    if let Some(Value::Object(file)) = response.get_mut("file") {
-        file.insert("numLines".to_owned(), text.lines().count().into());
-        file.insert("startLine".to_owned(), 1.into());
-        file.insert("content".to_owned(), text.into());
-    } else if let Value::Object(result) = &mut response {
-        // With these left in, the client would show only a preview of the replacement.
-        result.retain(|field, _| !field.starts_with("persisted"));
-        result.insert("stdout".to_owned(), text.into());
-        result.entry("stderr").or_insert("".into());
-        result.entry("interrupted").or_insert(false.into());
-    }
-    response
 }

@@ -1,0 +1,78 @@
+//! Delivers outlines, once the client has allowed the read.
+
+use std::path::PathBuf;
+
+use memchr::memmem;
+
+use super::charges::{self, Swap};
+use super::{Answer, Pending, remember};
+use crate::engine::Facts;
+use crate::engine::facts::Target;
+use crate::engine::span::select;
+use crate::store::conversation::Key;
+use crate::system::files;
+use crate::tools::Gate;
+use crate::tools::outline::{Outlined, outline};
+
+/// The most shell output that is searched for a file's text.
+const LARGEST_OUTPUT: u64 = 16 << 20;
+
+/// For a Read that found even the file's first line too long.
+pub fn in_place_of_error(gate: &Gate, read: &Pending) -> Answer {
+    let outlined = deliver(gate, &gate.locate(&read.path), &read.rule);
+    Answer { context: outlined.iter().map(Outlined::text).collect(), ..Answer::default() }
+}
+
+/// Nothing is withheld unless asking again is sure to pass.
+fn deliver(gate: &Gate, target: &Target, rule: &str) -> Option<Outlined> {
+    outline(gate, target, rule).filter(|_| remember(gate, Key::Outlined(target.path()), &()))
+}
+
+/// The note travels beside the result, because the client would number its lines as the file's.
+pub fn in_read_result(gate: &Gate, read: &Pending, text: &str, narrowed: bool) -> Answer {
+    let target = gate.locate(&read.path);
+    let outlined = if narrowed {
+        remember(gate, Key::Outlined(target.path()), &());
+        outline(gate, &target, &read.rule)
+    } else {
+        deliver(gate, &target, &read.rule)
+    };
+    let Some(Outlined { head, note }) = outlined else { return Answer::default() };
+    let output = (text.len() > head.len())
+        .then(|| head.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>().join("\n"));
+    Answer { output, context: vec![note], ..Answer::default() }
+}
+
+/// Swaps each file's text for its outline, and leaves whatever else was printed.
+pub fn in_shell_output(
+    gate: &Gate,
+    tool: &str,
+    reads: &[Pending],
+    text: String,
+    file: Option<PathBuf>,
+) -> Option<String> {
+    let before = charges::shell_result(&text, file.as_deref());
+    let saved = file.as_ref().map(|file| files::read(file, LARGEST_OUTPUT).ok());
+    let complete = !matches!(saved, Some(None));
+    let mut output = saved.flatten().unwrap_or(text.into_bytes());
+    let mut swaps = Vec::new();
+    for read in reads {
+        let Ok((content, _)) = files::read_start(&read.path, LARGEST_OUTPUT) else { continue };
+        let printed = select(&content, &read.cuts).trim_ascii();
+        let found = memmem::find(&output, printed)
+            .filter(|_| complete)
+            .map(|start| start..start + printed.len());
+        // `cat -n` and its kin alter each line, but then the output is at least the file's size.
+        let everything = (read.alone && (file.is_some() || output.len() >= printed.len() / 2))
+            .then_some(0..output.len());
+        if let Some(range) = found.or(everything)
+            && let Some(outlined) = deliver(gate, &gate.locate(&read.path), &read.rule)
+        {
+            let text = outlined.text();
+            swaps.push(Swap { read, removed: range.len() as u64, inserted: text.len() as u64 });
+            output.splice(range, text.trim_end().bytes());
+        }
+    }
+    charges::outlined_output(gate, tool, &swaps, before, output.len() as u64);
+    (!swaps.is_empty()).then(|| String::from_utf8_lossy(&output).into_owned())
+}
