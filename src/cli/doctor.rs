@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::{block_on, print, spinner};
 use crate::setup::doctor::{Finding, Level, examine};
+use crate::store::database;
 use crate::tools::{Gate, Surface};
 use crate::worker::client::{Observer, Spend};
 use crate::worker::probe::{self, Health};
@@ -31,6 +32,12 @@ pub fn run(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
     let gate = Gate::open(Surface::Cli, std::env::current_dir()?);
     let mut findings = examine(&gate.dirs, &gate.project);
     findings.extend(of_policy(&gate));
+    findings.extend(database::problems(&gate.dirs).into_iter().map(|detail| Finding {
+        level: Level::Warning,
+        subject: "store".to_owned(),
+        detail,
+        mend: None,
+    }));
     let reports = block_on(spinner::during(probe::all(&gate.policy, args.offline, &Untallied)))?;
     findings.extend(reports.into_iter().map(|report| Finding {
         level: match report.health {

@@ -118,7 +118,9 @@ impl<'s> Agent<'s> {
     pub fn shell(&self, line: &str) -> String {
         let mut call = self.call("Bash", json!({"command": line}));
         let before = self.event("PreToolUse", call.clone());
-        assert_eq!(before.outcome(), "pass", "{line}");
+        assert!(["pass", "changed"].contains(&before.outcome()), "{line}");
+        let line = before.field("updatedInput")["command"].as_str().unwrap_or(line);
+        call["tool_input"]["command"] = line.into();
         let mut shell = std::process::Command::new("bash");
         let script = format!("{line}\npwd >&2");
         let output = shell

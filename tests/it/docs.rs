@@ -91,7 +91,15 @@ fn each_nodes_example_is_valid_wherever_the_node_may_stand() {
             let policy = match (scope, spec.name) {
                 (Scope::Top, "route") => format!("{worker}\n{example}"),
                 (Scope::Top, _) => example.to_owned(),
-                (Scope::Condition, _) => format!("rule r {{ {example}; block }}"),
+                (Scope::Condition, _) => format!("rule r {{ {example}; warn w }}"),
+                (Scope::Stage, "test") => format!("filter f {{ drop INFO; {example} }}"),
+                (Scope::Stage, _) => format!("filter f {{ {example} }}"),
+                (Scope::Example, "given") => {
+                    format!("filter f {{ test t {{ {example}; keeps ok }} }}")
+                }
+                (Scope::Example, _) => {
+                    format!("filter f {{ test t {{ given \"1 failed\"; {example} }} }}")
+                }
                 (Scope::Action, _) => format!("rule r {{ tool read; {example} }}"),
                 (Scope::Route, _) => format!("{worker}\nroute onsite {{ {example} }}"),
                 (Scope::Tier, "route") => {
@@ -101,6 +109,9 @@ fn each_nodes_example_is_valid_wherever_the_node_may_stand() {
                 }
                 (Scope::Tier, _) => format!("tier t at=1 {{ {example} }}"),
                 (Scope::Test, "expect") => format!("test t {{ read a lines=900; {example} }}"),
+                (Scope::Test, "result") => {
+                    format!("test t {{ shell x; {example}; expect compact }}")
+                }
                 (Scope::Test, "usage") => format!("test t {{ read a; {example}; expect pass }}"),
                 (Scope::Test, "shell") => format!("test t {{ {example}; expect outline }}"),
                 (Scope::Test, _) => format!("test t {{ {example}; expect pass }}"),

@@ -19,6 +19,7 @@ mod docs;
 mod layers;
 mod ledger;
 mod mcp;
+mod output;
 mod provider;
 mod reads;
 mod reload;

@@ -9,7 +9,8 @@ use crate::setup::json::{self, Document};
 use crate::setup::program::NAME;
 
 /// The tools that run without a prompt. Only tools that read belong here.
-const READING_TOOLS: [&str; 2] = ["mcp__tokenpolicy__bulk_read", "mcp__tokenpolicy__status"];
+const READING_TOOLS: [&str; 3] =
+    ["mcp__tokenpolicy__bulk_read", "mcp__tokenpolicy__recall", "mcp__tokenpolicy__status"];
 
 const ALLOWED: [&str; 2] = ["permissions", "allow"];
 
