@@ -8,7 +8,7 @@ use super::rule::{Amount, Condition};
 use super::syntax::{Entry, Node};
 
 /// The shapes of output that can be shortened.
-pub const SHAPES: &[&str] = &[];
+pub const SHAPES: &[&str] = &["tests", "diagnostics", "traces", "progress"];
 
 /// How some results are shortened.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,8 @@
 //! Compactors, one for each shape of output. Each is a pure function of text that changes only
 //! what it recognises, so that they can run in turn on output that mixes several.
 
+mod builds;
+
 /// What a shape knows besides the text.
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
@@ -24,7 +26,12 @@ pub struct Shortened {
 /// Gives nothing if the content does not have its shape, or there is nothing to gain.
 pub type Shape = fn(&str, &Context) -> Option<Shortened>;
 
-const SHAPES: &[(&str, Shape)] = &[];
+const SHAPES: &[(&str, Shape)] = &[
+    ("tests", builds::runners::shorten),
+    ("diagnostics", builds::diagnostics::shorten),
+    ("traces", builds::traces::shorten),
+    ("progress", builds::progress::shorten),
+];
 
 /// The shape that policies know by this name.
 pub fn named(name: &str) -> Option<Shape> {

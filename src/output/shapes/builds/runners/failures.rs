@@ -1,0 +1,199 @@
+//! The failures that readers found: equal ones are shown once, with the names of the rest.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use super::super::scan::{blank, troubled, without_digits};
+use super::super::sheet::{Noun, Sheet};
+
+const LISTED: &Noun = &Noun("failure named above", "failures named above");
+const MENTIONED: &Noun = &Noun("line naming a failure", "lines naming failures");
+/// When space is short, only this many failures keep their source lines.
+const IN_FULL: usize = 5;
+/// A test with more failing parameters than this has only the first ones and the last named.
+const MOST_PARAMETERS: usize = 12;
+
+/// What one line adds to a failure.
+pub enum Part<'a> {
+    /// What went wrong. Failures are equal only if these are.
+    Message(&'a str),
+    /// Where in the user's code, and any message on the same line.
+    Place(&'a str, &'a str),
+    /// Source code or arguments.
+    Source,
+    /// What the test printed.
+    Printed,
+    /// Nothing that tells one failure from another.
+    Other,
+}
+
+#[derive(Default)]
+struct Failure<'a> {
+    lines: Range<usize>,
+    name: &'a str,
+    message: u64,
+    places: Vec<&'a str>,
+    source: Vec<usize>,
+    printed: Vec<usize>,
+}
+
+/// The failures of a run, and the lines elsewhere that only name one.
+#[derive(Default)]
+pub struct Failures<'a> {
+    found: Vec<Failure<'a>>,
+    mentions: Vec<(usize, String)>,
+}
+
+impl<'a> Failures<'a> {
+    /// Adds the failure on `lines`, whose first `title` lines name it.
+    pub fn add(
+        &mut self,
+        sheet: &mut Sheet<'a>,
+        name: &'a str,
+        lines: Range<usize>,
+        title: usize,
+        mut part: impl FnMut(usize, &'a str) -> Part<'a>,
+    ) {
+        let mut failure = Failure { lines: lines.clone(), name, ..Failure::default() };
+        let mut hasher = DefaultHasher::new();
+        for at in lines.skip(title).filter(|&at| sheet.shown(at) && !blank(sheet.line(at))) {
+            match part(at, sheet.line(at)) {
+                Part::Message(message) => hash_without_addresses(message, &mut hasher),
+                Part::Place(place, message) => {
+                    failure.places.push(place);
+                    hash_without_addresses(message, &mut hasher);
+                }
+                Part::Source => failure.source.push(at),
+                Part::Printed => failure.printed.push(at),
+                Part::Other => {}
+            }
+        }
+        for stretch in failure.printed.chunk_by(|a, b| b - a <= 2) {
+            if let (Some(&first), Some(&last)) = (stretch.first(), stretch.last()) {
+                sheet.thin(first..last + 1);
+            }
+        }
+        failure.message = hasher.finish();
+        self.found.push(failure);
+    }
+
+    /// Records a line that only names a failure, and can go if that one joins a group.
+    pub fn mention(&mut self, at: usize, name: impl Into<String>) {
+        self.mentions.push((at, name.into()));
+    }
+
+    /// The names of the failures so far.
+    pub fn names(&self) -> HashSet<&'a str> {
+        self.found.iter().map(|failure| failure.name).collect()
+    }
+
+    /// The lines that belong to no failure.
+    pub fn outside(&self, all: Range<usize>) -> Vec<usize> {
+        let mut inside = vec![false; all.end];
+        for failure in &self.found {
+            inside.get_mut(failure.lines.clone()).unwrap_or_default().fill(true);
+        }
+        all.zip(inside).filter(|(_, inside)| !inside).map(|(at, _)| at).collect()
+    }
+
+    /// Groups equal failures. If that is not enough, the same error at other places is grouped too.
+    pub fn settle(&self, sheet: &mut Sheet, room: usize) {
+        let spare: usize = (self.groups(sheet, false).iter())
+            .flat_map(|group| group.iter().skip(1).flat_map(|failure| failure.lines.clone()))
+            .map(|at| sheet.width(at))
+            .sum();
+        let tight = sheet.size().saturating_sub(spare) > room;
+        let (groups, mut grouped) = (self.groups(sheet, tight), HashSet::new());
+        for (first, others) in groups.iter().filter_map(|group| group.split_first()) {
+            others.iter().for_each(|other| sheet.erase(other.lines.clone()));
+            let mut seen = HashSet::from([(first.name, &first.places)]);
+            let named: Vec<_> = (others
+                .iter()
+                .filter(|other| seen.insert((other.name, &other.places))))
+            .map(|other| {
+                (
+                    other.name,
+                    other
+                        .places
+                        .iter()
+                        .find(|place| !first.places.iter().take(64).any(|known| known == *place))
+                        .copied(),
+                )
+            })
+            .collect();
+            grouped.extend(named.iter().map(|(name, _)| *name));
+            if !named.is_empty() {
+                let note = format!("same error in {} more: {}", named.len(), list(&named, room));
+                sheet.note(first.lines.clone(), &note);
+            }
+        }
+        for (at, name) in &self.mentions {
+            if grouped.contains(name.as_str()) {
+                sheet.fold(*at, LISTED);
+            }
+        }
+        if sheet.size() > room {
+            for failure in groups.iter().skip(IN_FULL).filter(|group| group.len() == 1).flatten() {
+                failure.source.iter().for_each(|&at| sheet.trim(at));
+            }
+        }
+        if sheet.size() > room {
+            let names = self.names();
+            for (at, _) in self.mentions.iter().filter(|(_, name)| names.contains(name.as_str())) {
+                sheet.fold(*at, MENTIONED);
+            }
+        }
+    }
+
+    fn groups(&self, sheet: &Sheet, loosely: bool) -> Vec<Vec<&Failure<'a>>> {
+        let mut groups: HashMap<_, Vec<&Failure>> = HashMap::new();
+        for failure in &self.found {
+            let printed =
+                failure.printed.iter().filter(|&&at| sheet.shown(at)).map(|&at| sheet.line(at));
+            let printed: Vec<String> = if loosely {
+                printed.filter(|line| troubled(line)).map(without_digits).collect()
+            } else {
+                printed.map(str::to_owned).collect()
+            };
+            let places = (!loosely).then_some(&failure.places);
+            groups.entry((failure.message, places, printed)).or_default().push(failure);
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|group| group.first().map(|first| first.lines.start));
+        groups
+    }
+}
+
+/// Python prints an object's address, which differs between otherwise equal errors.
+fn hash_without_addresses(message: &str, hasher: &mut DefaultHasher) {
+    let mut pieces = message.trim_ascii().split(" at 0x");
+    pieces.next().hash(hasher);
+    pieces.for_each(|piece| piece.trim_start_matches(|c: char| c.is_ascii_hexdigit()).hash(hasher));
+}
+
+/// Names, each with its own place if it has one, in about `room` bytes.
+pub fn list(named: &[(&str, Option<&str>)], room: usize) -> String {
+    let (mut entries, mut size, mut covered) = (Vec::new(), 0, 0);
+    let entry = |(name, place): &(&str, Option<&str>)| {
+        place.map_or_else(|| (*name).to_owned(), |place| format!("{name} ({place})"))
+    };
+    for test in named.chunk_by(|a, b| {
+        a.0.split_once('[').is_some_and(|(test, _)| b.0.split('[').next() == Some(test))
+    }) {
+        let text = match test {
+            [first, .., last] if test.len() > MOST_PARAMETERS => {
+                format!("{} … {} ({} cases)", entry(first), entry(last), test.len())
+            }
+            _ => test.iter().map(entry).collect::<Vec<_>>().join(", "),
+        };
+        size += text.len();
+        covered += test.len();
+        entries.push(text);
+        if size > room && covered < named.len() {
+            entries.push(format!("and {} not listed", named.len() - covered));
+            break;
+        }
+    }
+    entries.join(", ")
+}

@@ -1,0 +1,62 @@
+//! Test runs: what passed is counted, and each distinct failure stays with its place and values.
+//!
+//! A runner's reader acts only once it has seen that runner's own banner or summary. Summaries,
+//! and whatever no reader knows (a suite that did not load, a crash), are never touched.
+
+mod failures;
+mod go;
+mod javascript;
+mod jvm;
+mod numbered;
+mod python;
+mod rust;
+mod tap;
+
+use super::scan::{after_number, holds, troubled};
+use super::sheet::{Noun, PRINTED, Sheet};
+use crate::output::shapes::{Context, Shortened};
+use failures::Failures;
+
+const PASSING: &Noun = &Noun("passing test", "passing tests");
+const PASSING_SUITES: &Noun = &Noun("passing suite", "passing suites");
+
+/// Marks one runner's lines and reports its failures. False if that runner did not print this.
+type Reader = for<'a> fn(&mut Sheet<'a>, &mut Failures<'a>) -> bool;
+
+const READERS: &[Reader] = &[
+    rust::read,
+    python::pytest,
+    python::unittest,
+    javascript::read,
+    numbered::read,
+    tap::read,
+    go::read,
+    jvm::read,
+];
+
+/// Shortens the report of a test runner, or of several in a row.
+pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
+    let (mut sheet, mut failures) = (Sheet::new(text), Failures::default());
+    if READERS.iter().filter(|read| read(&mut sheet, &mut failures)).count() == 0 {
+        return None;
+    }
+    if sheet.size() > context.room {
+        for at in failures.outside(sheet.all()) {
+            if sheet.shown(at) && is_routine_log(sheet.line(at)) {
+                sheet.fold(at, PRINTED);
+            }
+        }
+    }
+    failures.settle(&mut sheet, context.room);
+    sheet.finish()
+}
+
+/// Whether the code under test logged this line, with nothing wrong in it.
+fn is_routine_log(line: &str) -> bool {
+    let text = line.trim_start_matches([' ', '[', '.']);
+    let dated = after_number(text)
+        .and_then(|rest| rest.strip_prefix(['-', '/', ':']))
+        .and_then(after_number);
+    let levelled = holds(line, &["DEBUG", "TRACE", "INFO"]) && !line.starts_with("[INFO]");
+    (dated.is_some_and(|rest| rest.starts_with(['-', '/', ':'])) || levelled) && !troubled(line)
+}

@@ -1,0 +1,67 @@
+//! Mocha and RSpec, which end with a numbered list of failures.
+
+use super::super::scan::{after_number, blank, in_library, indent, starts};
+use super::super::sheet::Sheet;
+use super::failures::{Failures, Part};
+use super::javascript;
+
+/// Whether the line is Mocha's count of passing tests.
+pub fn is_mocha_total(line: &str) -> bool {
+    line.strip_prefix("  ")
+        .and_then(after_number)
+        .is_some_and(|rest| rest.starts_with(" passing ("))
+}
+
+fn numbered(line: &str) -> Option<&str> {
+    after_number(line.strip_prefix("  ")?.trim_ascii_start())?.strip_prefix(") ")
+}
+
+/// Reads the list of failures, and the lines elsewhere that name them.
+pub fn read<'a>(sheet: &mut Sheet<'a>, failures: &mut Failures<'a>) -> bool {
+    let mocha = sheet.until(0, is_mocha_total);
+    let rspec = sheet.any(|line| line == "Failed examples:");
+    let start = if rspec { sheet.until(0, |line| line == "Failures:") } else { mocha };
+    if !sheet.all().contains(&start) {
+        return false;
+    }
+    let is_entry = |line: &str| indent(line) == 2 && numbered(line).is_some();
+    for at in sheet.all() {
+        let line = sheet.line(at);
+        if let Some((_, name)) = line.strip_prefix("rspec ").and_then(|rest| rest.split_once(" # "))
+        {
+            failures.mention(at, name);
+        }
+        let Some(name) = numbered(line) else { continue };
+        if at < start && !rspec {
+            failures.mention(at, name);
+        } else if at > start && is_entry(line) {
+            let end =
+                sheet.until(at + 1, |line| is_entry(line) || indent(line) == 0 && !blank(line));
+            if rspec {
+                failures
+                    .add(sheet, name, at..end, 1, |_, line| rspec_part(line.trim_ascii_start()));
+            } else {
+                // Mocha puts each enclosing group on a line of its own, and a colon after the test.
+                let last = (at..end).find(|&at| sheet.line(at).ends_with(':')).unwrap_or(at);
+                let name = if last == at { name } else { sheet.line(last).trim_ascii() };
+                javascript::add(
+                    sheet,
+                    failures,
+                    name.trim_end_matches(':'),
+                    at..end,
+                    last + 1 - at,
+                );
+            }
+        }
+    }
+    true
+}
+
+fn rspec_part(text: &str) -> Part<'_> {
+    match text.strip_prefix("# ").and_then(|frame| frame.split_once(":in ")) {
+        Some((place, _)) if in_library(place) => Part::Other,
+        Some((place, _)) => Part::Place(place, ""),
+        None if starts(text, &["Failure/Error: "]) => Part::Source,
+        None => Part::Message(text),
+    }
+}

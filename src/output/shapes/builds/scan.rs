@@ -1,0 +1,100 @@
+//! Small questions about one line of a tool's output.
+
+const TROUBLE: &[&str] = &[
+    "error",
+    "fail",
+    "fatal",
+    "panic",
+    "exception",
+    "warn",
+    "denied",
+    "refused",
+    "cannot",
+    "not found",
+    "timeout",
+    "timed out",
+    "deprecat",
+    "critical",
+    "unable",
+];
+const LIBRARY_FOLDERS: &[&str] = &[
+    "node_modules/",
+    "node_modules\\",
+    "-packages/",
+    "-packages\\",
+    "/lib/python",
+    "<frozen ",
+    "/rustc/",
+    "/rustlib/",
+    "/.cargo/registry/",
+    "/pkg/mod/",
+    "/gems/",
+    "/lib/ruby/",
+    "/usr/include/",
+    "/usr/lib/",
+];
+
+/// Whether the line starts with one of `prefixes`.
+pub fn starts(line: &str, prefixes: &[&str]) -> bool {
+    let first = line.as_bytes().first();
+    prefixes.iter().any(|prefix| prefix.as_bytes().first() == first && line.starts_with(prefix))
+}
+
+/// Whether the line holds one of `needles`.
+pub fn holds(line: &str, needles: &[&str]) -> bool {
+    needles.iter().any(|needle| line.contains(needle))
+}
+
+/// Whether the text is not empty and has only these characters.
+pub fn made_of(text: &str, characters: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| characters.contains(c))
+}
+
+/// The width of the line's leading white space.
+pub fn indent(line: &str) -> usize {
+    line.len() - line.trim_ascii_start().len()
+}
+
+/// Whether the line has nothing to read.
+pub fn blank(line: &str) -> bool {
+    line.trim_ascii_start().is_empty()
+}
+
+/// What follows the digits that the text starts with.
+pub fn after_number(text: &str) -> Option<&str> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    text.get(digits..).filter(|_| digits > 0)
+}
+
+/// Whether the line only points at the one above it.
+pub fn underline(line: &str) -> bool {
+    made_of(line.trim_ascii(), "^~ ")
+}
+
+/// Whether the line speaks of an error or a warning.
+pub fn troubled(line: &str) -> bool {
+    holds(&line.to_ascii_lowercase(), TROUBLE)
+}
+
+/// Whether a path in the text is in a dependency or a language's own library.
+pub fn in_library(text: &str) -> bool {
+    holds(text, LIBRARY_FOLDERS)
+}
+
+/// The line without its counters, times and ids.
+pub fn without_digits(line: &str) -> String {
+    line.chars().filter(|c| !c.is_ascii_digit()).collect()
+}
+
+/// Splits `path:line[:column]rest` or `path(line,column)rest` into the path, the line and the rest.
+pub fn located(text: &str) -> Option<(&str, &str, &str)> {
+    let end = text.bytes().skip(2).position(|b| matches!(b, b':' | b'(' | b' '))? + 2;
+    let (path, tail) = text.split_at_checked(end)?;
+    let numbers = tail.strip_prefix([':', '('])?;
+    let numbers = numbers.strip_prefix('[').unwrap_or(numbers);
+    let rest = after_number(numbers)?;
+    let line = numbers.get(..numbers.len() - rest.len())?;
+    let rest = rest.strip_prefix([':', ',']).and_then(after_number).unwrap_or(rest);
+    let is_file = path.contains(['.', '/']) && !path.starts_with(' ');
+    is_file.then(|| (path, line, rest.strip_prefix([')', ']']).unwrap_or(rest)))
+}

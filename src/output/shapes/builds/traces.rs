@@ -1,0 +1,178 @@
+//! Stack traces: the message and the user's frames stay, and library frames are counted.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::scan::{after_number, holds, in_library, indent, located, starts, underline};
+use super::sheet::{LIBRARY_FRAMES, Noun, Sheet};
+use crate::output::shapes::{Context, Shortened};
+
+const REPEATED: &Noun = &Noun("repeated frame", "repeated frames");
+const JVM_LIBRARIES: &[&str] = &[
+    "java.",
+    "javax.",
+    "jakarta.",
+    "jdk.",
+    "sun.",
+    "com.sun.",
+    "kotlin.",
+    "kotlinx.",
+    "scala.",
+    "groovy.",
+    "junit.",
+    "org.junit.",
+    "org.testng.",
+    "org.opentest4j.",
+    "org.assertj.",
+    "org.mockito.",
+    "org.hamcrest.",
+    "org.apache.",
+    "org.gradle.",
+    "worker.org.gradle.",
+    "org.codehaus.",
+    "org.springframework.",
+    "org.hibernate.",
+    "org.eclipse.",
+    "io.netty.",
+    "reactor.",
+    "com.fasterxml.",
+    "com.zaxxer.",
+];
+const GO_LIBRARIES: &[&str] = &[
+    "runtime.",
+    "runtime/",
+    "testing.",
+    "reflect.",
+    "sync.",
+    "time.",
+    "net.",
+    "net/",
+    "os.",
+    "io.",
+    "bufio.",
+    "internal/poll.",
+    "internal/sync.",
+    "syscall.",
+    "database/sql.",
+    "encoding/",
+    "panic(",
+];
+const RUST_LIBRARIES: &[&str] = &[
+    "std::",
+    "core::",
+    "alloc::",
+    "test::",
+    "<core::",
+    "<alloc::",
+    "<std::",
+    "__",
+    "rust_begin",
+    "<unknown>",
+];
+
+struct Frame {
+    lines: Range<usize>,
+    library: bool,
+    /// Where the error was raised, if this frame is at that end of its trace.
+    origin: Origin,
+}
+
+#[derive(PartialEq)]
+enum Origin {
+    First,
+    Last,
+    /// The trace starts in the panic machinery, which explains nothing.
+    Unhelpful,
+}
+
+/// Folds library frames and recursion in Python, Node, JVM, Go, Rust and Ruby traces.
+pub fn shorten(text: &str, _: &Context) -> Option<Shortened> {
+    let mut sheet = Sheet::new(text);
+    let mut at = 0;
+    while sheet.all().contains(&at) {
+        let frames: Vec<Frame> =
+            std::iter::successors(frame(&sheet, at), |last| frame(&sheet, last.lines.end))
+                .collect();
+        at = frames.last().map_or(at + 1, |last| last.lines.end);
+        if frames.len() > 1 {
+            fold(&mut sheet, &frames);
+        }
+    }
+    sheet.finish()
+}
+
+fn fold(sheet: &mut Sheet, frames: &[Frame]) {
+    let mut seen = HashSet::new();
+    for (index, frame) in frames.iter().enumerate() {
+        let is_origin = match frame.origin {
+            Origin::First => index == 0,
+            Origin::Last => index + 1 == frames.len(),
+            Origin::Unhelpful => false,
+        };
+        let lines = frame.lines.clone();
+        if frame.library && !is_origin {
+            sheet.fold_as(lines, LIBRARY_FRAMES, 1);
+        } else if !seen.insert((sheet.line(lines.start), sheet.line(lines.end - 1))) && !is_origin {
+            sheet.fold_as(lines, REPEATED, 1);
+        } else if let Some(at) =
+            lines.skip(2).find(|&at| underline(sheet.line(at))).filter(|_| !is_origin)
+        {
+            sheet.trim(at);
+        }
+    }
+}
+
+/// Whether a JavaScript frame is in the runtime or a dependency.
+pub(super) fn in_javascript_library(frame: &str) -> bool {
+    holds(frame, &["(node:", "(<anonymous>)", "(native)", "(internal/"])
+        || starts(frame, &["node:", "async node:"])
+        || in_library(frame)
+}
+
+/// Whether a line is a Node or JVM frame, and if so whether it is a library's.
+pub(super) fn at_frame(line: &str) -> Option<bool> {
+    let call = line.trim_ascii_start();
+    let call = call.strip_prefix("at ").or_else(|| call.strip_prefix("❯ "))?;
+    let placed = call.ends_with([')', ']'])
+        || call.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(':');
+    (indent(line) > 0 && placed).then(|| {
+        starts(call.trim_start_matches("app//"), JVM_LIBRARIES) || in_javascript_library(call)
+    })
+}
+
+fn frame(sheet: &Sheet, at: usize) -> Option<Frame> {
+    let (line, next) = (sheet.line(at), sheet.line(at + 1));
+    let text = line.trim_ascii_start();
+    let (length, library, origin) = if let Some(library) = at_frame(line) {
+        (1, library, Origin::First)
+    } else if text.starts_with("File \"") && text.contains("\", line ") {
+        let end = sheet.until(at + 1, |source| indent(source) <= indent(line));
+        (end - at, in_library(text), Origin::Last)
+    } else if next.starts_with('\t') && indent(line) == 0 && is_go_place(next) {
+        let function = line.trim_start_matches("created by ");
+        (2, starts(function, GO_LIBRARIES) || in_library(next), Origin::Unhelpful)
+    } else if let Some(function) = rust_function(line) {
+        let placed = next.trim_ascii_start().starts_with("at ");
+        let library = starts(function, RUST_LIBRARIES) || placed && in_library(next);
+        (1 + usize::from(placed), library, Origin::Unhelpful)
+    } else if starts(text, &["from ", "# "]) && holds(text, &[":in `", ":in '"]) {
+        (1, in_library(text), Origin::First)
+    } else {
+        return None;
+    };
+    Some(Frame { lines: at..at + length, library, origin })
+}
+
+fn is_go_place(line: &str) -> bool {
+    located(line.trim_ascii_start()).is_some_and(|(path, _, rest)| {
+        (path.ends_with(".go") || path.ends_with(".s"))
+            && (rest.is_empty() || rest.starts_with(" +0x"))
+    })
+}
+
+fn rust_function(line: &str) -> Option<&str> {
+    let function = after_number(line.trim_ascii_start())?.strip_prefix(": ")?.trim_ascii_start();
+    let function = function.split_once(" - ").map_or(function, |(_, name)| name);
+    let named = function.contains("::") || starts(function, RUST_LIBRARIES);
+    (line.find(':') == Some(4) && named).then_some(function)
+}
