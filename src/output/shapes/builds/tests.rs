@@ -88,6 +88,35 @@ fn a_go_test_that_never_ends_keeps_its_name_and_log() {
 }
 
 #[test]
+fn a_long_diff_keeps_its_changes() {
+    let rows = many(900, |n| format!("E       {} row {n},\n", if n == 444 { '-' } else { ' ' }));
+    let text = format!(
+        "==== FAILURES ====\n____ test_rows ____\nE   assert a == b\n{rows}t.py:3: AssertionError\n"
+    );
+    check(&text, &["- row 444", "lines of the message]", "t.py:3"], &["row 300"]);
+}
+
+#[test]
+fn mocha_failures_that_differ_below_their_first_line_stay_apart() {
+    let failure = |n| {
+        format!(
+            "  {n}) case {n}:\n     AssertionError: not equal:\n+ {n}kg\n      at check (test/a.js:2:1)\n\n"
+        )
+    };
+    check(
+        &format!("  0 passing (1ms)\n\n{}", many(3, failure)),
+        &["1) case 1:", "+ 2kg"],
+        &["same error"],
+    );
+}
+
+#[test]
+fn equal_goroutines_are_counted() {
+    let dump = include_str!("../../../../tests/corpus-fresh/go_test_timeout/output.txt");
+    check(dump, &["[29 goroutines like one above]", "l_test.go:3", "l_test.go:6"], &[]);
+}
+
+#[test]
 fn surefire() {
     let text = "[INFO] Scanning for projects...\n[INFO] \n[INFO] --- surefire:3.2.5:test (default-test) @ shop ---\n\
         [INFO] Running shop.CartTest\n[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: 0.1 s -- in shop.CartTest\n\

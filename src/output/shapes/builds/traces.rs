@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::scan::{after_number, holds, in_library, indent, located, starts, underline};
+use super::scan::{after_number, holds, in_library, indent, located, starts};
 use super::sheet::{LIBRARY_FRAMES, Noun, Sheet};
 use crate::output::shapes::{Context, Shortened};
 
 const REPEATED: &Noun = &Noun("repeated frame", "repeated frames");
+const GOROUTINES: &Noun = &Noun("goroutine like one above", "goroutines like one above");
 const JVM_LIBRARIES: &[&str] = &[
     "java.",
     "javax.",
@@ -88,15 +89,22 @@ enum Origin {
 /// Folds library frames and recursion in Python, Node, JVM, Go, Rust and Ruby traces.
 pub fn shorten(text: &str, _: &Context) -> Option<Shortened> {
     let mut sheet = Sheet::new(text);
-    let mut at = 0;
+    let (mut at, mut goroutines) = (0, HashSet::new());
     while sheet.all().contains(&at) {
         let frames: Vec<Frame> =
             std::iter::successors(frame(&sheet, at), |last| frame(&sheet, last.lines.end))
                 .collect();
-        at = frames.last().map_or(at + 1, |last| last.lines.end);
-        if frames.len() > 1 {
+        let end = frames.last().map_or(at + 1, |last| last.lines.end);
+        let title = at.checked_sub(1).filter(|_| !frames.is_empty()).map(|above| sheet.line(above));
+        let state = title.and_then(|title| after_number(title.strip_prefix("goroutine ")?));
+        let places =
+            || frames.iter().map(|frame| sheet.line(frame.lines.end - 1)).collect::<Vec<_>>();
+        if state.is_some_and(|state| !goroutines.insert((state, places()))) {
+            sheet.fold_as(at - 1..end, GOROUTINES, 1);
+        } else if frames.len() > 1 {
             fold(&mut sheet, &frames);
         }
+        at = end;
     }
     sheet.finish()
 }
@@ -114,23 +122,21 @@ fn fold(sheet: &mut Sheet, frames: &[Frame]) {
             sheet.fold_as(lines, LIBRARY_FRAMES, 1);
         } else if !seen.insert((sheet.line(lines.start), sheet.line(lines.end - 1))) && !is_origin {
             sheet.fold_as(lines, REPEATED, 1);
-        } else if let Some(at) =
-            lines.skip(2).find(|&at| underline(sheet.line(at))).filter(|_| !is_origin)
-        {
-            sheet.trim(at);
         }
     }
 }
 
 /// Whether a JavaScript frame is in the runtime or a dependency.
 pub(super) fn in_javascript_library(frame: &str) -> bool {
-    holds(frame, &["(node:", "(<anonymous>)", "(native)", "(internal/"])
-        || starts(frame, &["node:", "async node:"])
+    holds(frame, &["(node:", " node:", "(<anonymous>)", "(native)", "(internal/"])
+        || starts(frame, &["node:"])
         || in_library(frame)
 }
 
 /// Whether a line is a Node or JVM frame, and if so whether it is a library's.
 pub(super) fn at_frame(line: &str) -> Option<bool> {
+    // TAP prints a crash as comments.
+    let line = line.strip_prefix('#').unwrap_or(line);
     let call = line.trim_ascii_start();
     let call = call.strip_prefix("at ").or_else(|| call.strip_prefix("❯ "))?;
     let placed = call.ends_with([')', ']'])

@@ -59,6 +59,10 @@ pub fn repeats(
         }
         others.iter().for_each(|other| sheet.erase(other.diagnostic.lines.clone()));
         let limit = if first.diagnostic.error { room.saturating_mul(2) } else { room / 2 };
+        // Under a heading the tool never printed `path:line`, so nobody looks for that form.
+        let headed =
+            first.diagnostic.heading.is_some_and(|at| sheet.line(at) == first.diagnostic.path);
+        let roomy = roomy && !headed;
         let note = format!("{} more like it:{}", others.len(), places(first, &fresh, roomy, limit));
         sheet.note(first.diagnostic.lines.clone(), &note);
         leaders.insert(first.diagnostic.lines.start);

@@ -43,7 +43,9 @@ pub fn diagnostics<'a>(sheet: &mut Sheet<'a>) -> Vec<Diagnostic<'a>> {
             sheet
                 .rewrite(at, format!("{start}[{} more bytes] {}", rest.len(), libraries.join(" ")));
         } else if is_library_note(line) {
-            let end = sheet.until(at + 1, |line| gutter(line).is_none());
+            let goes_on =
+                |line: &str| gutter(line).is_some() || line.starts_with("                 from ");
+            let end = sheet.until(at + 1, |line| !goes_on(line));
             sheet.fold_as(at..end, LIBRARY_NOTES, 1);
         }
         at += 1;
@@ -55,6 +57,7 @@ pub fn diagnostics<'a>(sheet: &mut Sheet<'a>) -> Vec<Diagnostic<'a>> {
 fn is_library_note(line: &str) -> bool {
     starts(line, &["/", "In file included from /", "                 from /"])
         && in_library(line)
+        && !line.contains("no known conversion")
         && holds(
             line,
             &[
@@ -136,6 +139,11 @@ fn headline(text: &str) -> Option<(&str, &str, &str, bool)> {
     (error || message.starts_with("warning")).then_some((path, line, message, error))
 }
 
+/// tsc's pointer to a declaration that bears on the error above.
+fn is_related_place(line: &str) -> bool {
+    line.strip_prefix("  ").and_then(located).is_some_and(|(_, _, rest)| rest.is_empty())
+}
+
 /// GCC, Clang, linkers, Go, tsc, mypy, javac and Maven: one line, with any source and detail below.
 fn one_line<'a>(sheet: &Sheet<'a>, at: usize, heading: Option<usize>) -> Option<Diagnostic<'a>> {
     let title = sheet.line(at);
@@ -147,6 +155,8 @@ fn one_line<'a>(sheet: &Sheet<'a>, at: usize, heading: Option<usize>) -> Option<
             .is_some_and(|(path, _, rest)| rest.starts_with(": note: ") && !in_library(path));
         if blank(text) && after_number(next).is_some() && underline(sheet.line(end + 2)) {
             end += 3;
+        } else if blank(text) && is_related_place(next) {
+            end += 2;
         } else if !blank(text)
             && (indent(text) > 0
                 || is_note

@@ -7,13 +7,13 @@ use super::Diagnostic;
 const MARKS: &str = " ^~-+|_/";
 const BOILERPLATE: &[&str] = &[
     "= help: for further information visit",
-    "= note: `#[warn(",
-    "= note: `#[deny(",
-    "= note: `-D ",
     "= help: to override `-D",
     "= note: this error originates in",
     "= note: this warning originates in",
 ];
+
+/// These name the lint, but only under its first diagnostic.
+const LINT_LEVELS: &[&str] = &["= note: `#[warn(", "= note: `#[deny(", "= note: `-D "];
 
 /// A line of a snippet, by what stands before its bar.
 pub enum Gutter<'a> {
@@ -46,7 +46,7 @@ pub fn words<'a>(sheet: &Sheet<'a>, at: usize) -> Option<&'a str> {
         None if !underline(line) && !underline(sheet.line(at + 1)) => line.trim_ascii(),
         _ => "",
     };
-    (sheet.shown(at) && !said.is_empty()).then_some(said)
+    (sheet.shown(at) && !said.is_empty() && !starts(said, LINT_LEVELS)).then_some(said)
 }
 
 /// Leaves the lines that are pointed at, their labels, notes and suggested replacements.
@@ -57,6 +57,10 @@ pub fn tidy(sheet: &mut Sheet, diagnostic: &Diagnostic) {
         let (line, below) = (sheet.line(at), label(sheet.line(at + 1)));
         let text = line.trim_ascii_start();
         let needed = match gutter(line) {
+            // Biome's fixes draw spaces as dots, so they could not be copied.
+            Some(Gutter::Source(source)) if source.contains('·') && !text.starts_with('>') => {
+                false
+            }
             Some(Gutter::Source(source)) => {
                 !blank(below) && !made_of(below, " |")
                     || text.starts_with('>')

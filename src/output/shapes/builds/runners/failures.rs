@@ -9,6 +9,9 @@ use super::super::sheet::{Noun, Sheet};
 
 const LISTED: &Noun = &Noun("failure named above", "failures named above");
 const MENTIONED: &Noun = &Noun("line naming a failure", "lines naming failures");
+const MESSAGE: &Noun = &Noun("line of the message", "lines of the message");
+/// When space is short, a long message keeps this many lines at each end.
+const MESSAGE_ENDS: usize = 15;
 /// When space is short, only this many failures keep their source lines.
 const IN_FULL: usize = 5;
 /// A test with more failing parameters than this has only the first ones and the last named.
@@ -34,8 +37,48 @@ struct Failure<'a> {
     name: &'a str,
     message: u64,
     places: Vec<&'a str>,
+    said: Vec<usize>,
     source: Vec<usize>,
     printed: Vec<usize>,
+}
+
+impl Failure<'_> {
+    /// The two ends of its trace, where they are not the other's: the test, and where it went wrong.
+    fn places_apart_from(&self, other: &Self) -> String {
+        let ends = [
+            (self.places.first(), other.places.first()),
+            (self.places.last(), other.places.last()),
+        ];
+        let mut own: Vec<&str> = ends
+            .iter()
+            .filter(|(own, other)| own != other)
+            .filter_map(|(own, _)| own.copied())
+            .collect();
+        if own.is_empty() {
+            own.extend(
+                self.places
+                    .iter()
+                    .zip(&other.places)
+                    .find(|(own, other)| own != other)
+                    .map(|(own, _)| *own),
+            );
+        }
+        own.dedup();
+        own.join(", ")
+    }
+
+    /// Of a long message, such as a diff or a page, keeps the ends, the changes and any trouble.
+    fn abridge(&self, sheet: &mut Sheet) {
+        let changed = |sheet: &Sheet, at| {
+            sheet.line(at).trim_start_matches(['E', ' ']).starts_with(['+', '-'])
+        };
+        let middle = self.said.get(MESSAGE_ENDS..self.said.len().saturating_sub(MESSAGE_ENDS));
+        for &at in middle.filter(|middle| middle.len() > MESSAGE_ENDS).unwrap_or_default() {
+            if !(at - 1..=at + 1).any(|near| changed(sheet, near)) && !troubled(sheet.line(at)) {
+                sheet.fold(at, MESSAGE);
+            }
+        }
+    }
 }
 
 /// The failures of a run, and the lines elsewhere that only name one.
@@ -59,7 +102,10 @@ impl<'a> Failures<'a> {
         let mut hasher = DefaultHasher::new();
         for at in lines.skip(title).filter(|&at| sheet.shown(at) && !blank(sheet.line(at))) {
             match part(at, sheet.line(at)) {
-                Part::Message(message) => hash_without_addresses(message, &mut hasher),
+                Part::Message(message) => {
+                    failure.said.push(at);
+                    hash_without_addresses(message, &mut hasher);
+                }
                 Part::Place(place, message) => {
                     failure.places.push(place);
                     hash_without_addresses(message, &mut hasher);
@@ -108,20 +154,10 @@ impl<'a> Failures<'a> {
         for (first, others) in groups.iter().filter_map(|group| group.split_first()) {
             others.iter().for_each(|other| sheet.erase(other.lines.clone()));
             let mut seen = HashSet::from([(first.name, &first.places)]);
-            let named: Vec<_> = (others
-                .iter()
-                .filter(|other| seen.insert((other.name, &other.places))))
-            .map(|other| {
-                (
-                    other.name,
-                    other
-                        .places
-                        .iter()
-                        .find(|place| !first.places.iter().take(64).any(|known| known == *place))
-                        .copied(),
-                )
-            })
-            .collect();
+            let named: Vec<_> =
+                (others.iter().filter(|other| seen.insert((other.name, &other.places))))
+                    .map(|other| (other.name, other.places_apart_from(first)))
+                    .collect();
             grouped.extend(named.iter().map(|(name, _)| *name));
             if !named.is_empty() {
                 let note = format!("same error in {} more: {}", named.len(), list(&named, room));
@@ -134,6 +170,7 @@ impl<'a> Failures<'a> {
             }
         }
         if sheet.size() > room {
+            self.found.iter().for_each(|failure| failure.abridge(sheet));
             for failure in groups.iter().skip(IN_FULL).filter(|group| group.len() == 1).flatten() {
                 failure.source.iter().for_each(|&at| sheet.trim(at));
             }
@@ -173,10 +210,10 @@ fn hash_without_addresses(message: &str, hasher: &mut DefaultHasher) {
 }
 
 /// Names, each with its own place if it has one, in about `room` bytes.
-pub fn list(named: &[(&str, Option<&str>)], room: usize) -> String {
+pub fn list(named: &[(&str, String)], room: usize) -> String {
     let (mut entries, mut size, mut covered) = (Vec::new(), 0, 0);
-    let entry = |(name, place): &(&str, Option<&str>)| {
-        place.map_or_else(|| (*name).to_owned(), |place| format!("{name} ({place})"))
+    let entry = |(name, place): &(&str, String)| {
+        if place.is_empty() { (*name).to_owned() } else { format!("{name} ({place})") }
     };
     for test in named.chunk_by(|a, b| {
         a.0.split_once('[').is_some_and(|(test, _)| b.0.split('[').next() == Some(test))

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::super::scan::{after_number, blank, indent, made_of, starts, troubled, without_digits};
+use super::super::scan::{
+    after_number, blank, holds, indent, made_of, starts, troubled, without_digits,
+};
 use super::super::sheet::{Noun, Sheet};
 use super::super::traces::at_frame;
 use super::failures::{Failures, Part, list};
@@ -29,7 +31,7 @@ pub fn read<'a>(sheet: &mut Sheet<'a>, failures: &mut Failures<'a>) -> bool {
         let mut end = at + 1;
         in_recap |= line == "✖ failing tests:";
         if starts(text, &["✓ ", "✔ ", "√ "]) {
-            let suite = text.contains(" tests)") || text.contains(" test)");
+            let suite = holds(text, &[" tests)", " test)", " tests | "]);
             sheet.fold(at, if suite { PASSING_SUITES } else { PASSING });
         } else if starts(line, &["PASS ", " PASS "]) {
             sheet.fold(at, PASSING_SUITES);
@@ -67,6 +69,9 @@ pub fn read<'a>(sheet: &mut Sheet<'a>, failures: &mut Failures<'a>) -> bool {
             || starts(text, &["Start at  ", "Snapshots:   0 total"])
         {
             sheet.trim(at);
+        } else if line.starts_with(" ❯ ") && at_frame(line).is_some() {
+            end = sheet.until(end, |line| framed(line).is_none());
+            code_frames(sheet, at..end);
         } else if line.starts_with('⎯') {
             match line.trim_matches(['⎯', ' ']) {
                 title if title.is_empty() || title.starts_with('[') => sheet.trim(at),
@@ -117,7 +122,8 @@ fn vitest_failure<'a>(sheet: &mut Sheet<'a>, failures: &mut Failures<'a>, at: us
     let body = sheet.until(at, |line| !line.starts_with(" FAIL  "));
     let end = sheet.until(body, |line| starts(line, &["⎯", " FAIL  ", " Test Files  "]));
     if body - at > 3 {
-        let others: Vec<_> = (at + 1..body).map(|at| (name(sheet.line(at)), None)).collect();
+        let others: Vec<_> =
+            (at + 1..body).map(|at| (name(sheet.line(at)), String::new())).collect();
         sheet.erase(at + 1..body);
         sheet.note(
             at..body,

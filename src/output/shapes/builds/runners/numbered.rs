@@ -2,6 +2,7 @@
 
 use super::super::scan::{after_number, blank, in_library, indent, starts};
 use super::super::sheet::Sheet;
+use super::super::traces::at_frame;
 use super::failures::{Failures, Part};
 use super::javascript;
 
@@ -35,8 +36,14 @@ pub fn read<'a>(sheet: &mut Sheet<'a>, failures: &mut Failures<'a>) -> bool {
         if at < start && !rspec {
             failures.mention(at, name);
         } else if at > start && is_entry(line) {
+            // Mocha does not indent a message's later lines, so only its frames show where it ends.
+            let frames = if rspec {
+                at
+            } else {
+                sheet.until(at + 1, |line| is_entry(line) || at_frame(line).is_some()) - 1
+            };
             let end =
-                sheet.until(at + 1, |line| is_entry(line) || indent(line) == 0 && !blank(line));
+                sheet.until(frames + 1, |line| is_entry(line) || indent(line) == 0 && !blank(line));
             if rspec {
                 failures
                     .add(sheet, name, at..end, 1, |_, line| rspec_part(line.trim_ascii_start()));

@@ -140,6 +140,8 @@ fn frames(sheet: &mut Sheet, lines: Range<usize>) {
             let is_source = |line: &str| blank(line) || line.starts_with("    ");
             let above = (start..at).rev().take_while(|&at| is_source(sheet.line(at))).count();
             (at - above..at).for_each(|at| sheet.trim(at));
+        } else if line.starts_with("<frozen ") && sheet.line(at + 1) == "    ???" {
+            sheet.fold_as(at..at + 2, LIBRARY_FRAMES, 1);
         } else if starts(line, &["During handling of", "The above exception"]) {
             start = at + 1;
         } else if let Some((path, _, rest)) =

@@ -71,7 +71,7 @@ fn libtest_failures<'a>(sheet: &mut Sheet<'a>, failures: &mut Failures<'a>) {
     for at in sheet.all() {
         let line = sheet.line(at);
         let verdict = line.strip_prefix("test ").and_then(|rest| rest.strip_suffix(" ... FAILED"));
-        if verdict.is_some_and(|name| names.contains(name)) {
+        if verdict.is_some_and(|name| names.contains(name.trim_end_matches(" - should panic"))) {
             sheet.trim(at);
         } else if line == "failures:" {
             let end = sheet.until(at + 1, |line| !line.starts_with("    "));
