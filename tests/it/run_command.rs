@@ -109,7 +109,7 @@ fn output_that_may_quote_a_kept_file_goes_to_no_worker() {
     sandbox.policy("private \"customers/**\"");
     sandbox.write(".claude/settings.json", r#"{"permissions": {"deny": ["Read(./vault/**)"]}}"#);
     for path in ["customers/my list.csv", "vault/x.txt", ".env"] {
-        sandbox.write(path, "SECRET\n".repeat(600));
+        sandbox.write(path, "SECRET\n".repeat(3_000));
     }
     sandbox.write("leak.sh", "grep -H . \"$1\"*");
     for command in [

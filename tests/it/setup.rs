@@ -92,7 +92,7 @@ fn init_registers_everything_and_git_sees_only_the_policy() {
     assert_eq!(local["statusLine"]["command"], format!("{PROGRAM} statusline"));
     assert_eq!(
         local["permissions"],
-        json!({"allow": ["mcp__tokenpolicy__bulk_read", "mcp__tokenpolicy__status"]})
+        json!({"allow": ["mcp__tokenpolicy__bulk_read", "mcp__tokenpolicy__recall", "mcp__tokenpolicy__status"]})
     );
     assert_eq!(
         settings(&sandbox, STATE)["projects"][sandbox.project.to_str().unwrap()]["mcpServers"],
