@@ -16,6 +16,13 @@ pub fn content(reply: &str, path: &Path) -> anyhow::Result<String> {
         None => reply,
     };
     let lines: Vec<&str> = reply.trim_end().lines().skip_while(|line| line.is_empty()).collect();
+    // A small model may copy the tags that its references came in.
+    let lines = match lines.as_slice() {
+        [first, inside @ .., "</reference>"] if first.starts_with("<reference path=") => {
+            inside.to_vec()
+        }
+        _ => lines,
+    };
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     let is_markdown = ["md", "markdown", "mdx", "mdc"].iter().any(|known| ending == *known);
     let lines = if is_markdown { markdown(&lines) } else { code(&lines, path)? };
@@ -66,6 +73,12 @@ fn code<'l>(lines: &'l [&'l str], path: &Path) -> anyhow::Result<&'l [&'l str]> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tags_copied_from_the_prompt_are_not_code() {
+        let reply = "<reference path=\"a.py\">\nx = 1\n</reference>";
+        assert_eq!(content(reply, Path::new("b.py")).unwrap(), "x = 1\n");
+    }
 
     #[test]
     fn unwraps_only_a_wrapper() {
