@@ -1,0 +1,106 @@
+//! Commit histories: a line for each commit, merges included, in git's order, with the rest counted.
+
+use super::fold::{ceiling, gain, put};
+use super::{Context, Shortened};
+
+/// The first commits are the likeliest to be the subject, and keep their whole message.
+const WHOLE_MESSAGES: usize = 3;
+const LASTING_LINES: &[&str] = &["BREAKING", "This reverts", "Fixes", "Closes"];
+const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+
+#[derive(Default)]
+struct Commit<'a> {
+    headline: String,
+    merge: bool,
+    body: Vec<&'a str>,
+    /// Whatever follows the message: a patch, file counts, notes, another command's output.
+    after: Vec<&'a str>,
+}
+
+/// Shortens the output of `git log`, `git show` and their relatives.
+pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
+    let (before, commits) = read(text)?;
+    let mut short = String::new();
+    before.iter().for_each(|line| put(&mut short, line));
+    // A count, a range or a search says that every commit was asked for.
+    let chosen = context.words.iter().skip(2).any(|word| {
+        word.contains("..")
+            || word.strip_prefix('-').is_some_and(|flag| flag.starts_with(|c: char| c.is_ascii_digit() || "nSG".contains(c)))
+            || ["--max-count", "--since", "--after", "--grep", "--reverse"].iter().any(|flag| word.starts_with(flag))
+    });
+    let room = if chosen { ceiling(context) } else { context.room / 2 };
+    let size = |commit: &Commit| commit.headline.len() + commit.body.iter().map(|line| line.len()).sum::<usize>();
+    let all_fit = commits.iter().map(size).sum::<usize>() <= room;
+    let (mut used, mut shown, mut message_lines) = (0, 0, 0);
+    for commit in &commits {
+        if used > room && shown >= WHOLE_MESSAGES {
+            break;
+        }
+        let start = short.len();
+        let whole = all_fit || shown < WHOLE_MESSAGES;
+        let lasting = |line: &str| LASTING_LINES.iter().any(|start| line.trim_start().starts_with(start));
+        let (kept, cut): (Vec<&str>, Vec<&str>) = commit.body.iter().partition(|line| whole || lasting(line));
+        let mark = if cut.is_empty() { String::new() } else { format!(" [+{} lines]", cut.len()) };
+        put(&mut short, format!("{}{mark}", commit.headline));
+        kept.iter().for_each(|line| put(&mut short, line));
+        used += if shown < WHOLE_MESSAGES { commit.headline.len() } else { short.len() - start };
+        // Each file below a commit needs a line, however much a later shape cuts.
+        used += 20 * commit.after.iter().filter(|line| line.starts_with("diff ") || line.contains(" | ")).count();
+        commit.after.iter().for_each(|line| put(&mut short, line));
+        (shown, message_lines) = (shown + 1, message_lines + cut.len());
+    }
+    let rest = commits.get(shown..).unwrap_or_default();
+    if let Some(last) = rest.last() {
+        let merges = match rest.iter().filter(|commit| commit.merge).count() {
+            0 => String::new(),
+            merges => format!(", {merges} of them merges"),
+        };
+        put(&mut short, format!("[{} more commits{merges}, ending with]\n{}", rest.len(), last.headline));
+        last.after.iter().for_each(|line| put(&mut short, line));
+    }
+    gain(text, short, &[(rest.len().saturating_sub(1), "commits"), (message_lines, "lines of commit messages")])
+}
+
+/// The lines before the first commit, and the commits.
+fn read(text: &str) -> Option<(Vec<&str>, Vec<Commit<'_>>)> {
+    let (mut before, mut commits) = (Vec::new(), Vec::<Commit>::new());
+    let mut lines = text.lines().peekable();
+    let oneline = text.lines().take(20).filter(|line| hash_in(line).is_some()).count() == 20;
+    while let Some(line) = lines.next() {
+        if oneline && hash_in(line).is_some() {
+            commits.push(Commit { headline: line.to_owned(), merge: line.contains(" Merge "), ..Commit::default() });
+            continue;
+        }
+        let Some((hash, names)) = line.strip_prefix("commit ").and_then(hash_in) else {
+            commits.last_mut().map_or(&mut before, |commit| &mut commit.after).push(line);
+            continue;
+        };
+        let mut field = |name: &str| lines.next_if(|line| line.starts_with(name)).and_then(|line| line.strip_prefix(name));
+        let (parents, author, date) = (field("Merge: "), field("Author: ")?, field("Date: ")?);
+        lines.next_if(|line| line.is_empty())?;
+        let mut message = std::iter::from_fn(|| lines.next_if(|line| line.starts_with("    ") || line.is_empty()))
+            .filter(|line| !line.trim().is_empty());
+        let subject = message.next().unwrap_or("").trim_start();
+        let author = author.split_once(" <").map_or(author, |(name, _)| name);
+        let merged = parents.map(|parents| format!(" (merge of {parents})")).unwrap_or_default();
+        let headline = format!("{}{names} {} {author}: {subject}{merged}", hash.get(..9).unwrap_or(hash), day(date));
+        commits.push(Commit { headline, merge: parents.is_some(), body: message.collect(), after: Vec::new() });
+    }
+    (!commits.is_empty()).then_some((before, commits))
+}
+
+/// The commit id that `line` starts with, and what follows it.
+fn hash_in(line: &str) -> Option<(&str, &str)> {
+    let (hash, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_hexdigit).count());
+    (hash.len() >= 7 && (rest.is_empty() || rest.starts_with(' '))).then_some((hash, rest))
+}
+
+/// Git's default date as `2026-07-12`. A format that the user chose stays as it is.
+fn day(date: &str) -> String {
+    if let [_, month, day, _, year, _] = date.split_whitespace().collect::<Vec<_>>().as_slice()
+        && let Some(month) = MONTHS.iter().position(|name| name == month)
+    {
+        return format!("{year}-{:02}-{day:0>2}", month + 1);
+    }
+    date.trim().to_owned()
+}

@@ -1,0 +1,114 @@
+//! Reads unified and combined diffs into files and hunks, among whatever other text surrounds them.
+
+use std::iter::Peekable;
+use std::str::Lines;
+
+/// A stretch of the output.
+pub enum Part<'a> {
+    /// A line that belongs to no diff.
+    Other(&'a str),
+    /// One file's changes.
+    File(File<'a>),
+}
+
+/// One file's changes.
+#[derive(Default)]
+pub struct File<'a> {
+    /// Its path after the change, or before it if it was deleted.
+    pub path: &'a str,
+    /// Header lines that say more than the path: modes, renames, binary content.
+    pub notes: Vec<&'a str>,
+    /// Its hunks, in order.
+    pub hunks: Vec<Hunk<'a>>,
+}
+
+/// One `@@` section.
+pub struct Hunk<'a> {
+    /// The `@@` line.
+    pub header: &'a str,
+    /// The first line's number in the old file and in the new.
+    pub starts: (usize, usize),
+    /// The lines, each with its sign.
+    pub lines: Vec<&'a str>,
+    /// How many columns the signs take: one for each parent.
+    pub columns: usize,
+}
+
+const NOTES: &[&str] = &["new file", "deleted file", "old mode", "new mode", "mode ", "rename ", "copy ", "Binary files "];
+const NOISE: &[&str] = &["index ", "similarity index", "dissimilarity index", "--- "];
+
+impl Hunk<'_> {
+    /// How many lines carry `sign`.
+    pub fn count(&self, sign: u8) -> usize {
+        self.lines.iter().filter(|line| line.bytes().take(self.columns).any(|byte| byte == sign)).count()
+    }
+
+    /// Whether it holds a merge conflict's markers.
+    pub fn conflicted(&self) -> bool {
+        let marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
+        self.lines.iter().any(|line| line.get(self.columns..).is_some_and(marker))
+    }
+}
+
+/// The parts of `text`. `None` when a hunk is not made of signed lines, as with `--word-diff`.
+pub fn parts(text: &str) -> Option<Vec<Part<'_>>> {
+    let (mut parts, mut lines) = (Vec::new(), text.lines().peekable());
+    while let Some(line) = lines.next() {
+        let plain = line.starts_with("--- ") && lines.peek().is_some_and(|next| next.starts_with("+++ "));
+        let Some(path) = named_in(line).or(plain.then(|| path_in(line))) else {
+            parts.push(Part::Other(line));
+            continue;
+        };
+        let mut file = File { path, ..File::default() };
+        let starts = |line: &str, starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
+        while let Some(line) = lines.next_if(|line| starts(line, NOTES) || starts(line, NOISE) || line.starts_with("+++ ")) {
+            if starts(line, NOTES) {
+                file.notes.push(line);
+            } else if plain && path_in(line) != "/dev/null" {
+                file.path = path_in(line);
+            }
+        }
+        while let Some(header) = lines.next_if(|line| line.starts_with("@@")) {
+            file.hunks.push(hunk(header, &mut lines)?);
+        }
+        parts.push(Part::File(file));
+    }
+    Some(parts)
+}
+
+fn named_in(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix("diff --")?;
+    match rest.strip_prefix("git ") {
+        Some(pair) => Some(pair.rsplit_once(" b/").map_or(pair, |(_, new)| new)),
+        None => rest.strip_prefix("cc ").or(rest.strip_prefix("combined ")),
+    }
+}
+
+fn path_in(line: &str) -> &str {
+    line.get(4..).and_then(|rest| rest.split('\t').next()).unwrap_or(line)
+}
+
+fn hunk<'a>(header: &'a str, rest: &mut Peekable<Lines<'a>>) -> Option<Hunk<'a>> {
+    let columns = header.bytes().take_while(|byte| *byte == b'@').count() - 1;
+    let range = |word: &str| -> Option<(usize, usize)> {
+        let (start, length) = word.split_once(',').unwrap_or((word, "1"));
+        Some((start.get(1..)?.parse::<u32>().ok()? as usize, length.parse().ok()?))
+    };
+    let (old_start, mut old) = range(header.split(' ').nth(1)?)?;
+    let (new_start, mut new) = range(header.split(' ').nth(columns + 1)?)?;
+    let mut lines = Vec::new();
+    // The lengths say where a hunk ends, since a removed line can look like the next file's header.
+    while let Some(line) = rest.next_if(|line| old > 0 || new > 0 || line.starts_with(if columns > 1 { " -" } else { "\\" })) {
+        let signs = || line.bytes().take(columns);
+        if !line.starts_with('\\') {
+            if !signs().all(|sign| b" +-".contains(&sign)) {
+                return None;
+            }
+            let removed = signs().any(|sign| sign == b'-');
+            old = old.checked_sub(usize::from(line.starts_with('-') || !(removed || line.starts_with('+'))))?;
+            new = new.checked_sub(usize::from(!removed))?;
+        }
+        lines.push(line);
+    }
+    Some(Hunk { header, starts: (old_start, new_start), lines, columns })
+}

@@ -1,0 +1,198 @@
+//! JSON. What fits without its white space is kept whole. A collection that does not is shown as
+//! its first record, what its fields hold, and rows for the other records, or for the odd ones.
+
+mod parse;
+mod survey;
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::fold::{clip, fair_share, gain, put, reports_trouble};
+use super::{Context, Shortened};
+use parse::{Group, Value};
+use survey::Survey;
+
+/// Smaller documents are left as they are.
+const LEAST_BYTES: usize = 400;
+const LEAST_STRING: usize = 160;
+/// An object with this many keys is a collection, not a record.
+const MANY_KEYS: usize = 120;
+/// How many records are shown for one oddity.
+const EXAMPLES: usize = 5;
+const LOG_KEYS: &[&str] = &["\"level\"", "\"msg\"", "\"severity\"", "\"levelname\""];
+
+#[derive(Default)]
+struct Writer {
+    text: String,
+    records: usize,
+    strings: usize,
+}
+
+/// Shortens each JSON document, or run of documents, that starts a line of `text`.
+pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
+    let (mut writer, mut rest, mut found) = (Writer::default(), text.trim_start_matches('\u{feff}'), false);
+    while !rest.is_empty() {
+        let (start, mut documents, mut reached) = (rest, Vec::new(), rest);
+        while reached.starts_with(['{', '[']) {
+            let Some(document) = parse::value(&mut reached, 0) else { break };
+            if !(reached.is_empty() || reached.starts_with(['\n', '{', '['])) {
+                break;
+            }
+            if documents.is_empty() && is_log_entry(&document) && reached.starts_with("\n{") {
+                return None;
+            }
+            documents.push(("", document));
+            reached = reached.trim_start_matches('\n');
+            rest = reached;
+        }
+        let length = start.len() - rest.len();
+        if length < LEAST_BYTES {
+            // Going on from where reading stopped keeps the time linear.
+            rest = reached.split_once('\n').map_or("", |(_, after)| after);
+            writer.text.push_str(start.strip_suffix(rest)?);
+            continue;
+        }
+        let document = if documents.len() == 1 { documents.pop()?.1 } else { Value::group(['[', ']'], documents) };
+        writer.value(&document, context.room.saturating_mul(length) / text.len());
+        writer.text.push('\n');
+        found = true;
+    }
+    gain(text, writer.text, &[(writer.records, "records in whole or part"), (writer.strings, "long strings' ends")]).filter(|_| found)
+}
+
+fn is_log_entry(value: &Value) -> bool {
+    matches!(value, Value::Group(group) if group.members.iter().any(|(key, _)| LOG_KEYS.contains(key)))
+}
+
+impl Writer {
+    fn value(&mut self, value: &Value, room: usize) {
+        let group = match value {
+            Value::Scalar(text) => return self.scalar(text, room),
+            Value::Group(group) => group,
+        };
+        let [open, close] = group.brackets;
+        self.text.push(open);
+        let is_record = |(_, member): &(&str, Value)| matches!(member, Value::Group(inner) if inner.brackets[0] == '{');
+        let many = match group.members.len() {
+            count if open == '[' => count > 3,
+            count => count > MANY_KEYS || (count > 20 && group.members.iter().all(is_record)),
+        };
+        if many && value.size() > room.max(LEAST_STRING) {
+            self.collection(group, room);
+        } else {
+            let keys: usize = group.members.iter().map(|(key, _)| key.len() + 2).sum();
+            let share = match value.size() {
+                size if size <= room => usize::MAX,
+                _ => fair_share(group.members.iter().map(|(_, member)| member.size()), room.saturating_sub(keys)),
+            };
+            for (index, (key, member)) in group.members.iter().enumerate() {
+                self.text.push_str(if index > 0 { "," } else { "" });
+                self.key(key);
+                self.value(member, if reports_trouble(key) { share.max(LEAST_STRING * 6) } else { share });
+            }
+        }
+        self.text.push(close);
+    }
+
+    fn key(&mut self, key: &str) {
+        if !key.is_empty() {
+            self.text.extend([key, ":"]);
+        }
+    }
+
+    fn scalar(&mut self, text: &str, room: usize) {
+        let shown = clip(text, room.max(LEAST_STRING));
+        self.text.push_str(&shown);
+        if shown != text {
+            self.text.push('"');
+            self.strings += 1;
+        }
+    }
+
+    fn collection(&mut self, group: &Group, room: usize) {
+        let Some(((key, first), others)) = group.members.split_first() else { return };
+        let (start, survey) = (self.text.len(), Survey::of(&group.members));
+        self.key(key);
+        self.value(first, room / 3);
+        self.text.push_str(",\n");
+        let room = room.saturating_sub(self.text.len() - start).max(room / 2);
+        let mut columns = survey.columns();
+        let odd = odd_values(&survey, room / 2);
+
+        // As many columns as let every record have a row, or else a few for the odd records alone.
+        let mut widths = vec![0; survey.fields.len()];
+        for (place, value) in survey.records.iter().flatten() {
+            if let Some(width) = widths.get_mut(*place) {
+                *width += value.len().min(LEAST_STRING) + 1;
+            }
+        }
+        let mut used: usize = others.iter().map(|(key, _)| key.len() + 3).sum();
+        let fitting = columns.iter().take_while(|place| {
+            used += widths.get(**place).unwrap_or(&0) + survey.fields.get(**place).map_or(0, |field| field.path.len());
+            used <= room
+        });
+        let fitting = fitting.count();
+        let every = fitting > 0;
+        columns.truncate(if every { fitting } else { 2 });
+        let spare = if every { room.saturating_sub(used) / others.len().max(1) } else { 0 };
+
+        let summaries = survey.fields.iter().enumerate().filter(|(place, _)| !every || !columns.contains(place));
+        let mut left = room / 4;
+        for summary in summaries.filter_map(|(_, field)| field.summary()) {
+            left = left.saturating_sub(summary.len());
+            if left > 0 {
+                put(&mut self.text, format!("// {summary}"));
+            }
+        }
+        let path = |place: &usize| survey.fields.get(*place).map_or("", |field| field.path.as_str());
+        let names = columns.iter().map(path).collect::<Vec<_>>().join(",");
+        let which = if every { "" } else { "; the next, the last and any odd ones" };
+        put(&mut self.text, format!("// {} more{which}, as [{names}]:", others.len()));
+        for (index, ((key, _), leaves)) in group.members.iter().zip(&survey.records).enumerate().skip(1) {
+            if !(every || index == 1 || index == others.len() || odd.contains_key(&index)) {
+                continue;
+            }
+            self.key(key);
+            self.text.push('[');
+            for (nth, column) in columns.iter().enumerate() {
+                self.text.push_str(if nth > 0 { "," } else { "" });
+                for (nth, (_, value)) in leaves.iter().filter(|(place, _)| place == column).take(EXAMPLES).enumerate() {
+                    self.text.push_str(if nth > 0 { " " } else { "" });
+                    self.scalar(value, spare);
+                }
+            }
+            self.text.push(']');
+            for (place, value) in odd.get(&index).into_iter().flatten().filter(|(place, _)| !columns.contains(place)) {
+                self.text.extend([" ", path(place), ":"]);
+                self.scalar(value, LEAST_STRING * 2);
+            }
+            self.text.push('\n');
+        }
+        self.records += others.len();
+    }
+}
+
+/// The odd values that fit in `room`, by record. Every oddity gets one example before any gets two.
+fn odd_values<'a>(survey: &Survey<'a>, mut room: usize) -> BTreeMap<usize, Vec<(usize, &'a str)>> {
+    let (mut found, mut seen) = (Vec::new(), HashMap::new());
+    for (record, leaves) in survey.records.iter().enumerate() {
+        for (place, value) in leaves {
+            if let Some(shared) = survey.oddity(*place, value) {
+                let turn = seen.entry((*place, shared)).and_modify(|turn| *turn += 1).or_insert(0);
+                if *turn < EXAMPLES {
+                    found.push((*turn, !reports_trouble(value), shared, record, *place, *value));
+                }
+            }
+        }
+    }
+    found.sort_unstable();
+    let mut odd = BTreeMap::<_, Vec<_>>::new();
+    for (.., record, place, value) in found {
+        let label = survey.fields.get(place).map_or(0, |field| field.path.len());
+        room = room.saturating_sub(label + value.len().min(LEAST_STRING * 2) + if odd.contains_key(&record) { 2 } else { 30 });
+        if room == 0 {
+            break;
+        }
+        odd.entry(record).or_default().push((place, value));
+    }
+    odd
+}

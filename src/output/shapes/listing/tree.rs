@@ -1,0 +1,90 @@
+//! Drawn trees, from `tree`, `npm ls` and `cargo tree`: indented instead of drawn, leaves side by
+//! side, and as deep as the room allows. An entry in trouble is kept at any depth, with its parents.
+
+use crate::output::shapes::fold::{gain, put};
+use crate::output::shapes::{Context, Shortened};
+
+const TROUBLE: &[&str] = &["UNMET DEP", "UNMET PEER", " invalid", " extraneous", "missing:", " overridden", "[error"];
+
+struct Node<'a> {
+    /// The width of the drawing before it; 0 for a line outside the tree.
+    column: usize,
+    depth: usize,
+    name: &'a str,
+    below: usize,
+    troubled: bool,
+}
+
+/// Shortens a drawn tree.
+pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
+    let (nodes, repeats) = read(text);
+    let drawn = nodes.iter().filter(|node| node.depth > 0).count();
+    if drawn < super::LEAST_ENTRIES || drawn * 2 < nodes.len() {
+        return None;
+    }
+    // Files are what a tree of folders is asked for. A package's own dependencies seldom are.
+    let packages = nodes.iter().filter(|node| node.name.contains('@')).count() * 2 > drawn;
+    let room = if packages { context.room / 2 } else { context.room.saturating_mul(2) };
+    let mut sizes = vec![0; nodes.iter().map(|node| node.depth + 1).max().unwrap_or(0)];
+    for node in &nodes {
+        if let Some(size) = sizes.get_mut(node.depth) {
+            *size += node.name.len() + if node.below > 0 { node.depth + 10 } else { 2 };
+        }
+    }
+    let totals = sizes.iter().scan(0, |total, size| {
+        *total += size;
+        Some(*total)
+    });
+    let deepest = totals.take_while(|total| *total <= room).count().saturating_sub(1).max(1);
+
+    let (mut short, mut hidden) = (String::new(), 0);
+    let shown: Vec<&Node> = nodes.iter().filter(|node| node.depth <= deepest || node.troubled).collect();
+    let is_leaf = |node: &Node| node.depth > 0 && !node.troubled && (node.below == 0 || node.depth == deepest);
+    for run in shown.chunk_by(|a, b| a.depth == b.depth && is_leaf(a) && is_leaf(b)) {
+        let names = run.iter().map(|node| match node.below {
+            below if below > 0 && node.depth >= deepest => format!("{} [{below} below]", node.name),
+            _ => node.name.to_owned(),
+        });
+        let indent = "  ".repeat(run.first().map_or(0, |node| node.depth));
+        put(&mut short, format!("{indent}{}", names.collect::<Vec<_>>().join(", ")));
+    }
+    hidden += nodes.len() - shown.len();
+    gain(text, short, &[(hidden, "deeper entries"), (repeats, "deduped entries")])
+}
+
+/// The lines of `text`, and how many were left out as mere repeats of a package.
+fn read(text: &str) -> (Vec<Node<'_>>, usize) {
+    let (mut nodes, mut parents, mut repeats) = (Vec::<Node>::new(), Vec::<usize>::new(), 0);
+    for line in text.lines().map(Some).chain([None]) {
+        let (column, name) = line.map_or((0, ""), |line| branch(line).unwrap_or((0, line)));
+        while let Some(closed) = parents.pop_if(|parent| nodes.get(*parent).is_some_and(|node| node.column >= column)) {
+            let (below, troubled) = nodes.get(closed).map_or((0, false), |node| (node.below, node.troubled));
+            if let Some(parent) = parents.last().and_then(|parent| nodes.get_mut(*parent)) {
+                parent.below += below + 1;
+                parent.troubled |= troubled;
+            }
+        }
+        let troubled = name.contains([' ', ':']) && TROUBLE.iter().any(|sign| name.contains(sign));
+        if !troubled && !parents.is_empty() && name.ends_with(" deduped") {
+            repeats += 1;
+        } else if line.is_some() {
+            if column > 0 {
+                parents.push(nodes.len());
+            }
+            nodes.push(Node { column, depth: parents.len(), name, below: 0, troubled });
+        }
+    }
+    (nodes, repeats)
+}
+
+/// The width of the drawing that `line` starts with, and the name after it.
+fn branch(line: &str) -> Option<(usize, &str)> {
+    let fork = line.trim_start_matches(['│', '|', ' ', '\u{a0}']);
+    let ascii = || fork.strip_prefix(['+', '`']).or(Some(fork).filter(|_| line.strip_suffix(fork).is_some_and(|start| start.ends_with('|'))));
+    let name = match fork.strip_prefix(['├', '└']) {
+        Some(rest) => rest.strip_prefix('─')?.strip_prefix(['─', '┬'])?,
+        None => ascii()?.strip_prefix("--")?,
+    }
+    .strip_prefix(' ')?;
+    Some((line.strip_suffix(name)?.chars().count(), name))
+}
