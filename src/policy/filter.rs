@@ -8,7 +8,21 @@ use super::rule::{Amount, Condition};
 use super::syntax::{Entry, Node};
 
 /// The shapes of output that can be shortened.
-pub const SHAPES: &[&str] = &["tests", "diagnostics", "traces", "progress"];
+pub const SHAPES: &[&str] = &[
+    "tests",
+    "diagnostics",
+    "traces",
+    "progress",
+    "commits",
+    "diff",
+    "json",
+    "listing",
+    "log",
+    "matches",
+    "plan",
+    "status",
+    "table",
+];
 
 /// How some results are shortened.
 #[derive(Clone, Debug, Serialize, Deserialize)]

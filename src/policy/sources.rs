@@ -18,6 +18,8 @@ macro_rules! built_in {
 
 const BUILT_IN: &[(&str, &str)] = built_in!(
     "builds.kdl",
+    "data.kdl",
+    "git.kdl",
     "ledger.kdl",
     "output.kdl",
     "providers.kdl",

@@ -1,12 +1,13 @@
 //! Commit histories: a line for each commit, merges included, in git's order, with the rest counted.
 
-use super::fold::{ceiling, gain, put};
+use super::fold::{ceiling, counted, gain, put};
 use super::{Context, Shortened};
 
 /// The first commits are the likeliest to be the subject, and keep their whole message.
 const WHOLE_MESSAGES: usize = 3;
 const LASTING_LINES: &[&str] = &["BREAKING", "This reverts", "Fixes", "Closes"];
-const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+const MONTHS: [&str; 12] =
+    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 #[derive(Default)]
 struct Commit<'a> {
@@ -25,11 +26,17 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     // A count, a range or a search says that every commit was asked for.
     let chosen = context.words.iter().skip(2).any(|word| {
         word.contains("..")
-            || word.strip_prefix('-').is_some_and(|flag| flag.starts_with(|c: char| c.is_ascii_digit() || "nSG".contains(c)))
-            || ["--max-count", "--since", "--after", "--grep", "--reverse"].iter().any(|flag| word.starts_with(flag))
+            || word.strip_prefix('-').is_some_and(|flag| {
+                flag.starts_with(|c: char| c.is_ascii_digit() || "nSG".contains(c))
+            })
+            || ["--max-count", "--since", "--after", "--grep", "--reverse"]
+                .iter()
+                .any(|flag| word.starts_with(flag))
     });
     let room = if chosen { ceiling(context) } else { context.room / 2 };
-    let size = |commit: &Commit| commit.headline.len() + commit.body.iter().map(|line| line.len()).sum::<usize>();
+    let size = |commit: &Commit| {
+        commit.headline.len() + commit.body.iter().map(|line| line.len()).sum::<usize>()
+    };
     let all_fit = commits.iter().map(size).sum::<usize>() <= room;
     let (mut used, mut shown, mut message_lines) = (0, 0, 0);
     for commit in &commits {
@@ -38,14 +45,25 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
         }
         let start = short.len();
         let whole = all_fit || shown < WHOLE_MESSAGES;
-        let lasting = |line: &str| LASTING_LINES.iter().any(|start| line.trim_start().starts_with(start));
-        let (kept, cut): (Vec<&str>, Vec<&str>) = commit.body.iter().partition(|line| whole || lasting(line));
-        let mark = if cut.is_empty() { String::new() } else { format!(" [+{} lines]", cut.len()) };
+        let lasting =
+            |line: &str| LASTING_LINES.iter().any(|start| line.trim_start().starts_with(start));
+        let (kept, cut): (Vec<&str>, Vec<&str>) =
+            commit.body.iter().partition(|line| whole || lasting(line));
+        let mark = if cut.is_empty() {
+            String::new()
+        } else {
+            format!(" [+{}]", counted(cut.len(), "line(s)"))
+        };
         put(&mut short, format!("{}{mark}", commit.headline));
         kept.iter().for_each(|line| put(&mut short, line));
         used += if shown < WHOLE_MESSAGES { commit.headline.len() } else { short.len() - start };
         // Each file below a commit needs a line, however much a later shape cuts.
-        used += 20 * commit.after.iter().filter(|line| line.starts_with("diff ") || line.contains(" | ")).count();
+        used += 20
+            * commit
+                .after
+                .iter()
+                .filter(|line| line.starts_with("diff ") || line.contains(" | "))
+                .count();
         commit.after.iter().for_each(|line| put(&mut short, line));
         (shown, message_lines) = (shown + 1, message_lines + cut.len());
     }
@@ -53,12 +71,29 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     if let Some(last) = rest.last() {
         let merges = match rest.iter().filter(|commit| commit.merge).count() {
             0 => String::new(),
-            merges => format!(", {merges} of them merges"),
+            merges => format!(" with {}", counted(merges, "merge(s)")),
         };
-        put(&mut short, format!("[{} more commits{merges}, ending with]\n{}", rest.len(), last.headline));
+        put(
+            &mut short,
+            format!(
+                "[{}{merges}, ending in]\n{}",
+                counted(rest.len(), "more commit(s)"),
+                last.headline
+            ),
+        );
         last.after.iter().for_each(|line| put(&mut short, line));
     }
-    gain(text, short, &[(rest.len().saturating_sub(1), "commits"), (message_lines, "lines of commit messages")])
+    let below = rest.iter().rev().skip(1).map(|commit| commit.after.len()).sum();
+    let unshown = rest.len().saturating_sub(1);
+    gain(
+        text,
+        short,
+        &[
+            (unshown, "commit(s)"),
+            (below, "line(s) below them"),
+            (message_lines, "message line(s)"),
+        ],
+    )
 }
 
 /// The lines before the first commit, and the commits.
@@ -68,23 +103,40 @@ fn read(text: &str) -> Option<(Vec<&str>, Vec<Commit<'_>>)> {
     let oneline = text.lines().take(20).filter(|line| hash_in(line).is_some()).count() == 20;
     while let Some(line) = lines.next() {
         if oneline && hash_in(line).is_some() {
-            commits.push(Commit { headline: line.to_owned(), merge: line.contains(" Merge "), ..Commit::default() });
+            commits.push(Commit {
+                headline: line.to_owned(),
+                merge: line.contains(" Merge "),
+                ..Commit::default()
+            });
             continue;
         }
         let Some((hash, names)) = line.strip_prefix("commit ").and_then(hash_in) else {
             commits.last_mut().map_or(&mut before, |commit| &mut commit.after).push(line);
             continue;
         };
-        let mut field = |name: &str| lines.next_if(|line| line.starts_with(name)).and_then(|line| line.strip_prefix(name));
+        let mut field = |name: &str| {
+            lines.next_if(|line| line.starts_with(name)).and_then(|line| line.strip_prefix(name))
+        };
         let (parents, author, date) = (field("Merge: "), field("Author: ")?, field("Date: ")?);
         lines.next_if(|line| line.is_empty())?;
-        let mut message = std::iter::from_fn(|| lines.next_if(|line| line.starts_with("    ") || line.is_empty()))
-            .filter(|line| !line.trim().is_empty());
+        let mut message = std::iter::from_fn(|| {
+            lines.next_if(|line| line.starts_with("    ") || line.is_empty())
+        })
+        .filter(|line| !line.trim().is_empty());
         let subject = message.next().unwrap_or("").trim_start();
         let author = author.split_once(" <").map_or(author, |(name, _)| name);
         let merged = parents.map(|parents| format!(" (merge of {parents})")).unwrap_or_default();
-        let headline = format!("{}{names} {} {author}: {subject}{merged}", hash.get(..9).unwrap_or(hash), day(date));
-        commits.push(Commit { headline, merge: parents.is_some(), body: message.collect(), after: Vec::new() });
+        let headline = format!(
+            "{}{names} {} {author}: {subject}{merged}",
+            hash.get(..9).unwrap_or(hash),
+            day(date)
+        );
+        commits.push(Commit {
+            headline,
+            merge: parents.is_some(),
+            body: message.collect(),
+            after: Vec::new(),
+        });
     }
     (!commits.is_empty()).then_some((before, commits))
 }

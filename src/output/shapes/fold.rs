@@ -13,10 +13,17 @@ pub fn ceiling(context: &Context) -> usize {
     context.room.saturating_mul(3)
 }
 
-/// The result, if it is smaller than the original. Parts of `left_out` that count nothing are dropped.
+/// `count` and `what`, in which `(s)` marks the plural.
+pub fn counted(count: usize, what: &str) -> String {
+    format!("{count} {}", what.replace("(s)", if count == 1 { "" } else { "s" }))
+}
+
+/// The result, if it is smaller than the original, with the parts of `left_out` that count anything.
 pub fn gain(original: &str, text: String, left_out: &[(usize, &str)]) -> Option<Shortened> {
-    let parts = left_out.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
-    (text.len() < original.len()).then(|| Shortened { text, left_out: parts.collect::<Vec<_>>().join(", ") })
+    let parts = left_out.iter().filter(|(count, _)| *count > 0);
+    let parts: Vec<String> = parts.map(|(count, what)| counted(*count, what)).collect();
+    let left_out = if parts.is_empty() { "only layout".to_owned() } else { parts.join(", ") };
+    (text.len() < original.len()).then_some(Shortened { text, left_out })
 }
 
 /// Appends `line` and a newline.
@@ -44,7 +51,8 @@ pub fn words(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = text;
     std::iter::from_fn(move || {
         let (before, from) = rest.split_at(rest.bytes().position(in_word)?);
-        let (word, after) = from.split_at(from.bytes().position(|byte| !in_word(byte)).unwrap_or(from.len()));
+        let (word, after) =
+            from.split_at(from.bytes().position(|byte| !in_word(byte)).unwrap_or(from.len()));
         rest = after;
         Some((before, word))
     })
@@ -76,8 +84,9 @@ pub fn is_severe(word: &str) -> bool {
         b'w' => &["warn"],
         _ => &[],
     };
-    stems.iter().any(|stem| bytes.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem.as_bytes())))
-        || word.ends_with("Error")
+    stems.iter().any(|stem| {
+        bytes.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem.as_bytes()))
+    }) || word.ends_with("Error")
         || word.ends_with("Exception")
 }
 
@@ -88,7 +97,9 @@ pub fn reports_trouble(text: &str) -> bool {
 
 /// The fingerprint `print` with `text` added to it (FNV-1a).
 pub fn mix(print: u64, text: &str) -> u64 {
-    text.bytes().chain([0xff]).fold(print, |print, byte| (print ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    text.bytes()
+        .chain([0xff])
+        .fold(print, |print, byte| (print ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 /// How often each item occurs.
@@ -101,7 +112,9 @@ pub fn tally<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> HashMap<T, usi
 }
 
 /// The values under each key, with keys in order of first appearance.
-pub fn grouped<K: Hash + Eq + Copy, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+pub fn grouped<K: Hash + Eq + Copy, V>(
+    pairs: impl IntoIterator<Item = (K, V)>,
+) -> Vec<(K, Vec<V>)> {
     let (mut groups, mut places) = (Vec::<(K, Vec<V>)>::new(), HashMap::new());
     for (key, value) in pairs {
         let place = match groups.last() {

@@ -16,32 +16,40 @@ pub fn write(text: &mut String, indent: &str, entries: &[Entry], room: usize) ->
             (folder, (name, note.as_str()))
         }))
     };
-    let headings = |folders: &[(&str, _)]| folders.iter().map(|(folder, _)| folder.len() + 3).sum::<usize>();
+    let headings =
+        |folders: &[(&str, _)]| folders.iter().map(|(folder, _)| folder.len() + 3).sum::<usize>();
     let size = |(name, note): &(&str, &str)| name.len() + note.len() + 2;
     let sizes = |names: &Vec<(&str, &str)>| names.iter().map(size).sum::<usize>();
     let least = |folders: &[(&str, Vec<_>)]| headings(folders) + folders.len() * LEAST_SHARE;
 
     let mut folders = at_depth(usize::MAX);
     if least(&folders) > room {
-        let deepest = folders.iter().map(|(folder, _)| folder.matches('/').count()).max().unwrap_or(0);
+        let deepest =
+            folders.iter().map(|(folder, _)| folder.matches('/').count()).max().unwrap_or(0);
         let depths: Vec<usize> = (1..deepest).collect();
         folders = at_depth(depths.partition_point(|depth| least(&at_depth(*depth)) <= room).max(1));
     }
-    let share = fair_share(folders.iter().map(|(_, names)| sizes(names)), room.saturating_sub(headings(&folders)));
+    let share = fair_share(
+        folders.iter().map(|(_, names)| sizes(names)),
+        room.saturating_sub(headings(&folders)),
+    );
     let mut unnamed = 0;
     for (folder, mut names) in folders {
         let all = names.len();
         if sizes(&names) > share.max(LEAST_SHARE) {
             // The odd file out says more than one more of the usual kind.
             let kinds = tally(names.iter().map(|(name, _)| extension(name)));
-            names.sort_by_cached_key(|(name, _)| (name.contains('/'), kinds.get(extension(name)).copied()));
+            names.sort_by_cached_key(|(name, _)| {
+                (name.contains('/'), kinds.get(extension(name)).copied())
+            });
             let mut used = 0;
             names.retain(|name| {
                 used += size(name);
                 used <= share
             });
         }
-        let mut shown: Vec<String> = names.iter().map(|(name, note)| format!("{name}{note}")).collect();
+        let mut shown: Vec<String> =
+            names.iter().map(|(name, note)| format!("{name}{note}")).collect();
         if all > names.len() {
             unnamed += all - names.len();
             shown.push(format!("[{} more]", all - names.len()));

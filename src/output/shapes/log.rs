@@ -10,7 +10,8 @@ const LEAST_ENTRIES: usize = 20;
 const WIDEST_LINE: usize = 600;
 /// A template with no more entries than this is rare.
 const RARE: usize = 4;
-const LEVELS: &[&str] = &["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "FATAL", "CRITICAL"];
+const LEVELS: &[&str] =
+    &["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "FATAL", "CRITICAL"];
 
 /// A stamped line, and the unstamped ones after it, such as a stack trace.
 #[derive(Default)]
@@ -23,6 +24,9 @@ struct Entry<'a> {
     /// Its largest measurement, such as a duration.
     measure: u64,
 }
+
+/// The finest fingerprint, and the entries that have it with their indexes.
+type Template<'a> = (u64, Vec<(usize, &'a Entry<'a>)>);
 
 /// Shortens a log.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
@@ -46,46 +50,63 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     if entries.len() < LEAST_ENTRIES || entries.len() * 3 < lines || text.len() <= context.room {
         return None;
     }
-    let mut kept = choose(&entries, context);
+    let templates =
+        grouped(entries.iter().enumerate().map(|(index, entry)| (entry.prints[0], (index, entry))));
+    // Lines that hardly repeat are a report, and one of modest size is wanted whole.
+    if templates.len() * 2 > entries.len() && text.len() <= ceiling(context) {
+        return None;
+    }
+    let mut kept = choose(&entries, &templates, context);
     let mut stands_for = HashMap::new();
-    for (index, entry) in kept.keys().filter_map(|index| Some((*index, entries.get(*index)?))) {
+    let firsts = templates.iter().filter_map(|(_, members)| members.first());
+    for (index, entry) in firsts.filter(|(index, _)| kept.contains_key(index)) {
         for print in entry.prints {
-            stands_for.entry(print).or_insert(index);
+            stands_for.entry(print).or_insert(*index);
         }
     }
     let mut unlike = 0;
     for (index, entry) in entries.iter().enumerate() {
         if !kept.contains_key(&index) {
-            match entry.prints.iter().find_map(|print| stands_for.get(print)).and_then(|index| kept.get_mut(index)) {
+            match entry
+                .prints
+                .iter()
+                .find_map(|print| stands_for.get(print))
+                .and_then(|index| kept.get_mut(index))
+            {
                 Some(count) => *count += 1,
                 None => unlike += 1,
             }
         }
     }
-    for (entry, like) in kept.iter().filter_map(|(index, like)| Some((entries.get(*index)?, *like))) {
+    for (entry, like) in kept.iter().filter_map(|(index, like)| Some((entries.get(*index)?, *like)))
+    {
         let count = if like > 0 { format!(" [+{like} like it]") } else { String::new() };
         put(&mut short, format!("{}{count}", clip(entry.line, WIDEST_LINE)));
         entry.more.iter().for_each(|line| put(&mut short, clip(line, WIDEST_LINE)));
     }
     if unlike > 0 {
-        put(&mut short, format!("[{unlike} other entries]"));
+        put(&mut short, format!("[{unlike} more, unlike these]"));
     }
-    gain(text, short, &[(entries.len() - kept.len(), "log entries")])
+    gain(text, short, &[(entries.len() - kept.len(), "log record(s)")])
 }
 
 /// The indexes of the entries to show, each with a count of zero.
-fn choose(entries: &[Entry], context: &Context) -> BTreeMap<usize, usize> {
+fn choose(entries: &[Entry], templates: &[Template], context: &Context) -> BTreeMap<usize, usize> {
     let last = entries.len().saturating_sub(1);
     // Each wish is a rank, how common its entry is, and the entry. Ranks below 3 may pass the room.
     let mut wishes = vec![(0, 0, 0), (0, 0, last)];
-    let templates = grouped(entries.iter().enumerate().map(|(index, entry)| (entry.prints[0], (index, entry))));
     let firsts = templates.iter().filter_map(|(_, members)| Some((members.first()?.1, members)));
-    for (_, kind) in grouped(firsts.map(|(entry, members)| (entry.prints[2], (entry.prints[1], members)))) {
+    for (_, kind) in
+        grouped(firsts.map(|(entry, members)| (entry.prints[2], (entry.prints[1], members))))
+    {
         let families = grouped(kind);
         for (nth_family, (_, family)) in families.iter().enumerate() {
             let family_size: usize = family.iter().map(|members| members.len()).sum();
             for (nth, members) in family.iter().enumerate() {
-                let (Some((first, entry)), Some((end, _))) = (members.first(), members.last()) else { continue };
+                let (Some((first, entry)), Some((end, _))) = (members.first(), members.last())
+                else {
+                    continue;
+                };
                 let rare = members.len() <= RARE;
                 let rank = match (entry.severe, nth_family, nth) {
                     (true, 0, 0) => Some(1),
@@ -93,7 +114,8 @@ fn choose(entries: &[Entry], context: &Context) -> BTreeMap<usize, usize> {
                     (true, ..) => Some(if family.len() <= 20 { 2 } else { 5 }),
                     (false, 0, 0) => Some(3),
                     (false, _, 0) => Some(4),
-                    _ => (family.len() <= RARE || (rare && family_size >= family.len() * RARE)).then_some(5),
+                    _ => (family.len() <= RARE || (rare && family_size >= family.len() * RARE))
+                        .then_some(5),
                 };
                 wishes.extend(rank.map(|rank| (rank, families.len() + family.len(), *first)));
                 if entry.severe && rare {
@@ -101,7 +123,9 @@ fn choose(entries: &[Entry], context: &Context) -> BTreeMap<usize, usize> {
                 } else if entry.severe {
                     wishes.push((7, 0, *end));
                 }
-                let total = members.iter().fold(0, |total: u64, (_, entry)| total.saturating_add(entry.measure));
+                let total = members
+                    .iter()
+                    .fold(0, |total: u64, (_, entry)| total.saturating_add(entry.measure));
                 if let Some((index, peak)) = members.iter().max_by_key(|(_, entry)| entry.measure)
                     && !rare
                     && peak.measure / 10 > (total - peak.measure) / (members.len() as u64 - 1) + 1
@@ -117,8 +141,15 @@ fn choose(entries: &[Entry], context: &Context) -> BTreeMap<usize, usize> {
         let Some(entry) = entries.get(index) else { continue };
         // Lines that are no part of the log are never cut for want of room.
         let foreign = rank == 1 && !entry.more.is_empty();
-        if (foreign || used <= if rank < 3 { ceiling(context) } else { context.room }) && kept.insert(index, 0).is_none() {
-            used += entry.more.iter().chain([&entry.line]).map(|line| line.len().min(WIDEST_LINE) + 8).sum::<usize>();
+        if (foreign || used <= if rank < 3 { ceiling(context) } else { context.room })
+            && kept.insert(index, 0).is_none()
+        {
+            used += entry
+                .more
+                .iter()
+                .chain([&entry.line])
+                .map(|line| line.len().min(WIDEST_LINE) + 8)
+                .sum::<usize>();
         }
     }
     kept
@@ -129,11 +160,20 @@ fn read(line: &str) -> Entry<'_> {
     let [all, plain, start] = &mut entry.prints;
     let (mut previous, mut counted) = ("", 0);
     for (before, word) in words(line) {
-        let status = word.len() == 3 && is_number(word) && (["status", "code"].contains(&previous) || before == "\" ");
+        let status = word.len() == 3
+            && is_number(word)
+            && (["status", "code"].contains(&previous) || before == "\" ");
         if status || !varies(word) {
             // An empty `error` field reports nothing.
-            let is_key = line.starts_with('{') && before.ends_with('"') && !before.ends_with(":\"") && before.contains([',', '{']);
-            let severe = if status { word >= "400" } else { !is_key && !before.ends_with('/') && is_severe(word) };
+            let is_key = line.starts_with('{')
+                && before.ends_with('"')
+                && !before.ends_with(":\"")
+                && before.contains([',', '{']);
+            let severe = if status {
+                word >= "400"
+            } else {
+                !is_key && !before.ends_with('/') && is_severe(word)
+            };
             *all = mix(*all, word);
             if severe || !before.ends_with(['/', '=', '@', '.', '-', '_', ':']) {
                 *plain = mix(*plain, word);
@@ -143,8 +183,11 @@ fn read(line: &str) -> Entry<'_> {
                 }
             }
             entry.severe |= severe;
-        } else if word.ends_with("ms") || ["ms", "duration", "latency", "elapsed", "took", "time"].contains(&previous) {
-            entry.measure = entry.measure.max(word.trim_end_matches("ms").parse::<u32>().map_or(0, u64::from));
+        } else if word.ends_with("ms")
+            || ["ms", "duration", "latency", "elapsed", "took", "time"].contains(&previous)
+        {
+            entry.measure =
+                entry.measure.max(word.trim_end_matches("ms").parse::<u32>().map_or(0, u64::from));
         }
         previous = word;
     }
@@ -155,11 +198,19 @@ fn read(line: &str) -> Entry<'_> {
 fn is_stamped(line: &str) -> bool {
     let start = line.split_at(line.floor_char_boundary(64)).0;
     let timed = || {
-        let time = |part: &[u8]| matches!(part, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']);
+        let time = |part: &[u8]| {
+            matches!(
+                part,
+                [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']
+            )
+        };
         start.as_bytes().windows(7).any(time)
     };
     let levelled = || words(start).next().is_some_and(|(_, word)| LEVELS.contains(&word));
-    !line.starts_with([' ', '\t']) && (timed() || levelled() || (line.starts_with("{\"") && line.ends_with('}')))
+    // A row of comma-separated data can start with a time too, but has no sentence after it.
+    let worded = || line.split(' ').nth(2).is_some();
+    (line.starts_with("{\"") && line.ends_with('}'))
+        || (!line.starts_with([' ', '\t']) && (timed() || levelled()) && worded())
 }
 
 /// A log from `gh run view` with each job and step named once, so that other shapes can read it.
@@ -167,7 +218,8 @@ fn without_job_columns(text: &str) -> Option<String> {
     fn split(line: &str) -> Option<(&str, &str)> {
         let (step, rest) = line.split_at(line.match_indices('\t').nth(1)?.0);
         let (stamp, message) = rest.split_once(' ').unwrap_or((rest, ""));
-        (stamp.ends_with('Z') && is_stamped(stamp.trim_start())).then_some((step, message))
+        (stamp.ends_with('Z') && stamp.contains('T') && stamp.matches(':').count() == 2)
+            .then_some((step, message))
     }
     split(text.lines().next()?)?;
     let (mut short, mut current) = (String::new(), "");

@@ -3,7 +3,9 @@
 
 use std::collections::HashMap;
 
-use super::fold::{ceiling, clip, gain, grouped, is_number, mix, put, tally, varies, words};
+use super::fold::{
+    ceiling, clip, counted, gain, grouped, is_number, mix, put, tally, varies, words,
+};
 use super::{Context, Shortened, folders};
 
 const WIDEST_LINE: usize = 300;
@@ -11,7 +13,18 @@ const WIDEST_LINE: usize = 300;
 const SAMPLES: usize = 5;
 /// A hit is rare when a word of it, or its punctuation, is in no more hits than this.
 const RARE: usize = 3;
-const DEFINITIONS: &[&str] = &["def ", "class ", "fn ", "pub ", "func ", "function ", "export ", "type ", "interface ", "struct "];
+const DEFINITIONS: &[&str] = &[
+    "def ",
+    "class ",
+    "fn ",
+    "pub ",
+    "func ",
+    "function ",
+    "export ",
+    "type ",
+    "interface ",
+    "struct ",
+];
 
 #[derive(Clone, Copy)]
 struct Hit<'a> {
@@ -28,9 +41,11 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     // A context line has a dash where a hit has a colon, after the path of the hit before or after it.
     let mut owners: Vec<Option<&str>> = vec![None; lines.len()];
     let mut claim = |order: &mut dyn Iterator<Item = usize>| {
-        let mut path = None;
+        let mut path: Option<&str> = None;
         for index in order {
-            let (Some((line, hit)), Some(owner)) = (lines.get(index), owners.get_mut(index)) else { continue };
+            let (Some((line, hit)), Some(owner)) = (lines.get(index), owners.get_mut(index)) else {
+                continue;
+            };
             match path.filter(|path| is_context(line, path)) {
                 Some(path) => *owner = Some(path),
                 None if owner.is_none() => path = hit.map(|hit| hit.path).or(path),
@@ -40,9 +55,11 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     };
     claim(&mut (0..lines.len()));
     claim(&mut (0..lines.len()).rev());
-    let own = || lines.iter().zip(&owners).filter(|(_, owner)| owner.is_none()).map(|(line, _)| line);
+    let own =
+        || lines.iter().zip(&owners).filter(|(_, owner)| owner.is_none()).map(|(line, _)| line);
     let hits: Vec<Hit> = own().filter_map(|(_, hit)| *hit).collect();
-    let others: Vec<&str> = own().filter(|(line, hit)| hit.is_none() && *line != "--").map(|(line, _)| *line).collect();
+    let others: Vec<&str> =
+        own().filter(|(line, hit)| hit.is_none() && *line != "--").map(|(line, _)| *line).collect();
     if hits.len() <= others.len() * 2 {
         return None;
     }
@@ -57,28 +74,54 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
             return summarise(text, &hits, &others, around, context);
         }
     }
-    gain(text, short, &[(lines.iter().filter(|(line, _)| line.len() > WIDEST_LINE + 20).count(), "long lines' ends")])
+    gain(
+        text,
+        short,
+        &[(
+            lines.iter().filter(|(line, _)| line.len() > WIDEST_LINE + 20).count(),
+            "end(s) of long lines",
+        )],
+    )
 }
 
-fn summarise(text: &str, hits: &[Hit], others: &[&str], around: usize, context: &Context) -> Option<Shortened> {
+fn summarise(
+    text: &str,
+    hits: &[Hit],
+    others: &[&str],
+    around: usize,
+    context: &Context,
+) -> Option<Shortened> {
     let files = grouped(hits.iter().enumerate().map(|(index, hit)| (hit.path, (index, hit))));
     let mut short = String::new();
     others.iter().for_each(|line| put(&mut short, line));
-    put(&mut short, format!("[{} matches in {} files]", hits.len(), files.len()));
-    let counts = files.iter().filter(|(path, _)| !path.is_empty()).map(|(path, hits)| (*path, format!(" {}", hits.len())));
-    let unnamed = folders::write(&mut short, "", &counts.collect::<Vec<_>>(), ceiling(context) * 3 / 4);
+    put(&mut short, format!("[{} hits in {}]", hits.len(), counted(files.len(), "file(s)")));
+    let counts = files
+        .iter()
+        .filter(|(path, _)| !path.is_empty())
+        .map(|(path, hits)| (*path, format!(" {}", hits.len())));
+    let unnamed =
+        folders::write(&mut short, "", &counts.collect::<Vec<_>>(), ceiling(context) * 3 / 4);
 
     let counts = tally(hits.iter().flat_map(|hit| features(hit.text)));
     let size = |hit: &Hit| hit.rest.len().min(WIDEST_LINE) + 1;
     let mut room = ceiling(context).saturating_sub(short.len()).max(context.room / 2);
-    let all_fit = hits.iter().map(size).sum::<usize>() + files.iter().map(|(path, _)| path.len()).sum::<usize>() <= room;
+    let all_fit = hits.iter().map(size).sum::<usize>()
+        + files.iter().map(|(path, _)| path.len()).sum::<usize>()
+        <= room;
     let mut ranked = Vec::new();
     for (_, members) in &files {
-        let wanted = members.iter().filter(|(index, hit)| all_fit || *index < SAMPLES || is_rare(hit, &counts));
+        let wanted = members
+            .iter()
+            .filter(|(index, hit)| all_fit || *index < SAMPLES || is_rare(hit, &counts));
         for (turn, (index, hit)) in wanted.enumerate() {
             let defines = DEFINITIONS.iter().any(|start| hit.text.trim_start().starts_with(start));
             // Files take turns, those with the fewest hits first.
-            ranked.push(((*index >= SAMPLES, if defines { turn / 4 } else { turn + 1 }, members.len()), *index, **hit, turn));
+            ranked.push((
+                (*index >= SAMPLES, if defines { turn / 4 } else { turn + 1 }, members.len()),
+                *index,
+                **hit,
+                turn,
+            ));
         }
     }
     ranked.sort_unstable_by_key(|(rank, index, ..)| (*rank, *index));
@@ -87,10 +130,23 @@ fn summarise(text: &str, hits: &[Hit], others: &[&str], around: usize, context: 
         room > 0
     });
     ranked.sort_unstable_by_key(|(_, index, ..)| *index);
-    put(&mut short, format!("[{} of them: the first, and those least like the others]", ranked.len()));
+    put(
+        &mut short,
+        format!("[{} of them: the first, and those least like the others]", ranked.len()),
+    );
     let mut current = "";
-    ranked.iter().for_each(|(_, _, hit, _)| write_under(&mut short, &mut current, hit.path, hit.rest));
-    gain(text, short, &[(hits.len() - ranked.len(), "matches"), (around, "context lines"), (unnamed, "file names")])
+    ranked
+        .iter()
+        .for_each(|(_, _, hit, _)| write_under(&mut short, &mut current, hit.path, hit.rest));
+    gain(
+        text,
+        short,
+        &[
+            (hits.len() - ranked.len(), "hit(s)"),
+            (around, "context line(s)"),
+            (unnamed, "file name(s)"),
+        ],
+    )
 }
 
 /// Writes `line`, after its path as a heading if that has changed.
@@ -109,7 +165,8 @@ fn hit(line: &str) -> Option<Hit<'_>> {
     }
     let numbered = rest.split_once(':').filter(|(number, _)| is_number(number));
     let named = path.contains(['/', '.']) && !path.contains(' ');
-    let spaced = numbered.is_some() && !path.is_empty() && !path.ends_with(|c: char| c.is_ascii_digit());
+    let spaced =
+        numbered.is_some() && !path.is_empty() && !path.ends_with(|c: char| c.is_ascii_digit());
     (named || spaced).then(|| Hit { path, rest, text: numbered.map_or(rest, |(_, text)| text) })
 }
 
@@ -123,7 +180,10 @@ fn is_context(line: &str, path: &str) -> bool {
 /// Fingerprints of a hit's words, and one of all its punctuation.
 fn features(text: &str) -> impl Iterator<Item = u64> {
     let text = text.split_at(text.floor_char_boundary(WIDEST_LINE)).0.trim_start();
-    let punctuation = words(text).map(|(before, _)| before.trim_matches([' ', '_'])).filter(|marks| !marks.is_empty()).fold(0, mix);
+    let punctuation = words(text)
+        .map(|(before, _)| before.trim_matches([' ', '_']))
+        .filter(|marks| !marks.is_empty())
+        .fold(0, mix);
     words(text).filter(|(_, word)| !varies(word)).map(|(_, word)| mix(1, word)).chain([punctuation])
 }
 

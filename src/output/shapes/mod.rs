@@ -2,6 +2,19 @@
 //! what it recognises, so that they can run in turn on output that mixes several.
 
 mod builds;
+mod commits;
+#[cfg(test)]
+mod data_tests;
+mod diff;
+mod fold;
+mod folders;
+mod json;
+mod listing;
+mod log;
+mod matches;
+mod plan;
+mod status;
+mod table;
 
 /// What a shape knows besides the text.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +44,15 @@ const SHAPES: &[(&str, Shape)] = &[
     ("diagnostics", builds::diagnostics::shorten),
     ("traces", builds::traces::shorten),
     ("progress", builds::progress::shorten),
+    ("commits", commits::shorten),
+    ("diff", diff::shorten),
+    ("json", json::shorten),
+    ("listing", listing::shorten),
+    ("log", log::shorten),
+    ("matches", matches::shorten),
+    ("plan", plan::shorten),
+    ("status", status::shorten),
+    ("table", table::shorten),
 ];
 
 /// The shape that policies know by this name.

@@ -1,11 +1,13 @@
 //! Terraform plans and applies. Every resource's action, every changed value of an update and every
 //! diagnostic stays. Refreshing, waiting and values that are unchanged or not yet known go.
 
-use super::fold::{ceiling, gain, put};
+use super::fold::{ceiling, counted, gain, put};
 use super::{Context, Shortened};
 
-const CONFIRMATIONS: &[&str] = &["will perform the following actions", ": Refreshing state...", ": Creation complete after"];
-const PROGRESS: &[&str] = &[": Refreshing state...", ": Reading...", ": Read complete after", ": Still "];
+const CONFIRMATIONS: &[&str] =
+    &["will perform the following actions", ": Refreshing state...", ": Creation complete after"];
+const PROGRESS: &[&str] =
+    &[": Refreshing state...", ": Reading...", ": Read complete after", ": Still "];
 
 /// Shortens the output of `terraform plan`, `apply` and `destroy`.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
@@ -24,7 +26,10 @@ fn write(text: &str, details: bool) -> (String, [(usize, &'static str); 2]) {
     let (mut short, mut progress, mut values) = (String::new(), 0, 0);
     let mut lines = text.lines();
     while let Some(line) = lines.next() {
-        let action = line.split_once(" resource \"").map(|(sign, _)| sign.trim()).filter(|_| line.ends_with('{'));
+        let action = line
+            .split_once(" resource \"")
+            .map(|(sign, _)| sign.trim())
+            .filter(|_| line.ends_with('{'));
         if let Some(sign @ ("+" | "-" | "~" | "-/+" | "+/-")) = action {
             let (whole, mut hidden) = (sign == "+" || sign == "-", 0);
             if details || !whole {
@@ -38,16 +43,24 @@ fn write(text: &str, details: bool) -> (String, [(usize, &'static str); 2]) {
                 }
             }
             if details || !whole {
-                put(&mut short, if hidden > 0 { format!("    }} [{hidden} more lines]") } else { "    }".to_owned() });
+                put(
+                    &mut short,
+                    if hidden > 0 {
+                        format!("    }} [{}]", counted(hidden, "more line(s)"))
+                    } else {
+                        "    }".to_owned()
+                    },
+                );
             }
             values += hidden;
-        } else if !line.starts_with([' ', '│']) && PROGRESS.iter().any(|sign| line.contains(sign)) {
+        } else if !line.starts_with([' ', '│']) && PROGRESS.iter().any(|sign| line.contains(sign))
+        {
             progress += 1;
         } else if !line.is_empty() {
             put(&mut short, line);
         }
     }
-    (short, [(progress, "progress lines"), (values, "lines of attributes")])
+    (short, [(progress, "progress line(s)"), (values, "attribute line(s)")])
 }
 
 fn matters(line: &str) -> bool {
@@ -58,5 +71,6 @@ fn matters(line: &str) -> bool {
 
 /// `line` without the padding that lines up its `=`.
 fn squeezed(line: &str) -> String {
-    line.split_once(" = ").map_or_else(|| line.to_owned(), |(name, value)| format!("{} = {value}", name.trim_end()))
+    line.split_once(" = ")
+        .map_or_else(|| line.to_owned(), |(name, value)| format!("{} = {value}", name.trim_end()))
 }

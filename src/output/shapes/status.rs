@@ -8,7 +8,14 @@ use super::{Context, Shortened};
 const STATES: &[&str] = &["modified:", "new file:", "deleted:", "typechange:"];
 /// Advice that git gives every time. Advice on a merge or rebase in progress is kept.
 const ROUTINE_HINTS: &[&str] = &["to unstage)", "will be committed)", "in working directory)"];
-const SUMMARIES: &[&str] = &[" create mode 100644", " delete mode 100644", " create mode 100755", "Auto-merging", "Removing"];
+const SUMMARIES: &[&str] = &[
+    " create mode 100644",
+    " delete mode 100644",
+    " create mode 100755",
+    "Auto-merging",
+    "Removing",
+];
+const AHEAD: &[&str] = &["CONFLICT", "\trenamed:", " rename ", "UU ", "R  "];
 /// Fewer entries than this read better as they are.
 const LEAST_RUN: usize = 4;
 
@@ -19,14 +26,18 @@ enum Block<'a> {
 
 /// Shortens git's lists of files and branches.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
-    let branches = context.words.iter().any(|word| word == "branch") && text.len() > context.room;
+    let branches =
+        context.words.get(1).is_some_and(|word| word == "branch") && text.len() > context.room;
     let (mut blocks, mut hints, mut in_paths, mut in_patch) = (Vec::new(), 0, false, false);
     for line in text.lines() {
         if !line.starts_with(['\t', ' ', '+', '-', '\\']) && !line.is_empty() {
             in_paths = ["Untracked files:", "Ignored files:"].contains(&line);
             in_patch = line.starts_with("@@");
         }
-        if !in_patch && line.starts_with("  (use \"git ") && ROUTINE_HINTS.iter().any(|hint| line.ends_with(hint)) {
+        if !in_patch
+            && line.starts_with("  (use \"git ")
+            && ROUTINE_HINTS.iter().any(|hint| line.ends_with(hint))
+        {
             hints += 1;
             continue;
         }
@@ -39,8 +50,10 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
         match (found, blocks.last_mut()) {
             (Some((state, entry)), Some(Block::Run(run))) => run.push((state, (line, entry))),
             (Some((state, entry)), _) => blocks.push(Block::Run(vec![(state, (line, entry))])),
-            // A conflict goes ahead of the run that it interrupts.
-            (None, Some(Block::Run(_))) if line.starts_with("CONFLICT") => blocks.insert(blocks.len() - 1, Block::Line(line)),
+            // A conflict or a rename goes ahead of the run that it interrupts.
+            (None, Some(Block::Run(_))) if AHEAD.iter().any(|start| line.starts_with(start)) => {
+                blocks.insert(blocks.len() - 1, Block::Line(line))
+            }
             (None, _) => blocks.push(Block::Line(line)),
         }
     }
@@ -66,23 +79,38 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
             }
         }
     }
-    let subjects = if branches { text.lines().filter(|line| branch(line).is_some() && line.trim().contains(' ')).count() } else { 0 };
-    gain(text, short, &[(unnamed, "names"), (hints, "hints"), (subjects, "commit subjects")])
+    let subjects = if branches {
+        text.lines().filter(|line| branch(line).is_some() && line.trim().contains(' ')).count()
+    } else {
+        0
+    };
+    gain(text, short, &[(unnamed, "name(s)"), (hints, "hint(s)"), (subjects, "commit subject(s)")])
 }
 
 /// The state and the file or branch that `line` reports, unless it must stay as it is.
 fn entry(line: &str) -> Option<(&str, Entry<'_>)> {
-    let after = |length: usize| line.split_at_checked(length).map(|(state, path)| (state, (path.trim_start(), String::new())));
+    let after = |length: usize| {
+        line.split_at_checked(length)
+            .map(|(state, path)| (state, (path.trim_start(), String::new())))
+    };
     if let Some(rest) = line.strip_prefix('\t') {
         return after(1 + STATES.iter().find(|state| rest.starts_with(**state))?.len());
     }
-    if let Some(summary) = SUMMARIES.iter().find(|start| line.strip_prefix(**start).is_some_and(|rest| rest.starts_with(' '))) {
+    if let Some(summary) = SUMMARIES
+        .iter()
+        .find(|start| line.strip_prefix(**start).is_some_and(|rest| rest.starts_with(' ')))
+    {
         return after(summary.len());
     }
-    if let Some(state) = [" * [new branch]", " * [new tag]"].into_iter().find(|state| line.starts_with(state)) {
+    if let Some(state) =
+        [" * [new branch]", " * [new tag]"].into_iter().find(|state| line.starts_with(state))
+    {
         return Some((state, (line.split_once("-> ")?.1, String::new())));
     }
-    if [" M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "?? ", "!! "].iter().any(|code| line.starts_with(code)) {
+    if [" M ", "M  ", "MM ", "A  ", "AM ", " D ", "D  ", "?? ", "!! "]
+        .iter()
+        .any(|code| line.starts_with(code))
+    {
         return after(2);
     }
     let (path, change) = line.strip_prefix(' ')?.split_once(" | ")?;
@@ -96,7 +124,14 @@ fn branch(line: &str) -> Option<(&str, Entry<'_>)> {
     let line = line.strip_prefix("  ").filter(|line| !line.contains(" -> "))?;
     let (name, rest) = line.split_once(' ').unwrap_or((line, ""));
     let (hash, rest) = rest.trim_start().split_once(' ').unwrap_or(("", ""));
-    let upstream = rest.split_inclusive(']').next().filter(|part| part.starts_with('[') && part.ends_with(']'));
-    let note = [Some(hash), upstream].into_iter().flatten().filter(|part| !part.is_empty()).flat_map(|part| [" ", part]);
+    let upstream = rest
+        .split_inclusive(']')
+        .next()
+        .filter(|part| part.starts_with('[') && part.ends_with(']'));
+    let note = [Some(hash), upstream]
+        .into_iter()
+        .flatten()
+        .filter(|part| !part.is_empty())
+        .flat_map(|part| [" ", part]);
     (!name.is_empty()).then(|| ("  branches", (name, note.collect())))
 }

@@ -15,12 +15,23 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     let (mut short, mut left_out, mut found) = (String::new(), 0, false);
     for mut block in lines.split_inclusive(|line| line.is_empty()) {
         while let Some((first, rest)) = block.split_first() {
-            let ruled = rest.first().is_some_and(|line| line.contains("- -") && line.bytes().all(|byte| b"- ".contains(&byte)));
-            let capitals = first.trim().contains("  ") && first.starts_with(char::is_uppercase) && !first.contains(char::is_lowercase);
-            let (header, body) = if ruled || capitals { (Some(*first), rest.get(usize::from(ruled)..)?) } else { (None, block) };
+            let ruled = rest.first().is_some_and(|line| {
+                line.contains("- -") && line.bytes().all(|byte| b"- ".contains(&byte))
+            });
+            let capitals = first.trim().contains("  ")
+                && first.starts_with(char::is_uppercase)
+                && !first.contains(char::is_lowercase);
+            let (header, body) = if ruled || capitals {
+                (Some(*first), rest.get(usize::from(ruled)..)?)
+            } else {
+                (None, block)
+            };
             let tabs = first.trim_start().matches('\t').count();
             let belongs = |line: &&&str| match header {
-                Some(_) => line.trim().contains("  ") || (ruled && !line.is_empty() && !line.starts_with('[')),
+                Some(_) => {
+                    line.trim().contains("  ")
+                        || (ruled && !line.is_empty() && !line.starts_with('['))
+                }
                 None => tabs >= 2 && line.matches('\t').count() == tabs,
             };
             let (rows, after) = body.split_at(body.iter().take_while(belongs).count());
@@ -29,17 +40,21 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
                 block = rest;
                 continue;
             }
-            let starts: Vec<usize> = header.into_iter().flat_map(cells).map(|(start, _)| start).collect();
+            let starts: Vec<usize> =
+                header.into_iter().flat_map(cells).map(|(start, _)| start).collect();
             if let Some(header) = header {
                 put(&mut short, row(header, &starts).join("  "));
             }
-            let split = |line| if header.is_some() { row(line, &starts) } else { str::split(line, '\t').collect() };
+            let split = |line| {
+                if header.is_some() { row(line, &starts) } else { str::split(line, '\t').collect() }
+            };
             let rows: Vec<Vec<&str>> = rows.iter().copied().map(split).collect();
-            left_out += write_rows(&mut short, &rows, if header.is_some() { "  " } else { "\t" }, context);
+            left_out +=
+                write_rows(&mut short, &rows, if header.is_some() { "  " } else { "\t" }, context);
             (block, found) = (after, true);
         }
     }
-    gain(text, short, &[(left_out, "ordinary rows")]).filter(|_| found)
+    gain(text, short, &[(left_out, "ordinary row(s)")]).filter(|_| found)
 }
 
 /// The stretches of `line` between runs of spaces, each with the column at which it starts.
@@ -67,10 +82,21 @@ fn row<'a>(line: &'a str, starts: &[usize]) -> Vec<&'a str> {
 /// What a cell says, without its numbers: `Up 3 hours` and `Up 2 days` are both `Up`.
 fn state(cell: &str) -> &str {
     match cell.split_once('/') {
-        Some((ready, all)) if is_number(ready) && is_number(all) => if ready == all { "ready" } else { "not ready" },
+        Some((ready, all)) if is_number(ready) && is_number(all) => {
+            if ready == all {
+                "ready"
+            } else {
+                "not ready"
+            }
+        }
         _ if cell == "0" => cell,
         _ if cell.starts_with(|c: char| c.is_ascii_digit()) => "",
-        _ if !cell.contains(' ') && words(cell).any(|(_, word)| varies(word)) && !cell.contains(':') => "",
+        _ if !cell.contains(' ')
+            && words(cell).any(|(_, word)| varies(word))
+            && !cell.contains(':') =>
+        {
+            ""
+        }
         _ => cell.split(' ').next().unwrap_or(cell),
     }
 }
@@ -79,19 +105,31 @@ fn state(cell: &str) -> &str {
 fn write_rows(text: &mut String, rows: &[Vec<&str>], gap: &str, context: &Context) -> usize {
     let size = |row: &Vec<&str>| row.iter().map(|cell| cell.len() + gap.len()).sum::<usize>();
     let mut columns: Vec<(usize, HashMap<&str, usize>)> = Vec::new();
-    if rows.iter().map(size).sum::<usize>() > context.room.saturating_mul(2) {
-        let states = |column| tally(rows.iter().filter_map(|row| row.get(column).copied().map(state)));
-        columns.extend((1..rows.first().map_or(0, Vec::len).min(32)).map(|column| (column, states(column))));
+    if rows.iter().map(size).sum::<usize>() > context.room {
+        let states =
+            |column| tally(rows.iter().filter_map(|row| row.get(column).copied().map(state)));
+        columns.extend(
+            (1..rows.first().map_or(0, Vec::len).min(32)).map(|column| (column, states(column))),
+        );
         columns.retain(|(_, states)| states.len() <= MOST_STATES);
     }
     let unusual = |row: &Vec<&str>| {
         columns.iter().any(|(column, states)| {
             let count = |cell| states.get(state(cell)).copied().unwrap_or(0);
-            row.get(*column).is_some_and(|cell| count(cell) * 20 <= rows.len() || state(cell) == "not ready" && !row.contains(&"Completed"))
-        }) || row.iter().skip(1).any(|cell| reports_trouble(cell) || (cell.starts_with("Exited") && !cell.contains("(0)")))
+            row.get(*column).is_some_and(|cell| {
+                count(cell) * 20 <= rows.len()
+                    || state(cell) == "not ready" && !row.contains(&"Completed")
+            })
+        }) || row.iter().skip(1).any(|cell| {
+            reports_trouble(cell) || (cell.starts_with("Exited") && !cell.contains("(0)"))
+        })
     };
     // With no states to tell rows apart, each is as likely as the next to be the one wanted.
-    let mut room = if columns.iter().any(|(_, states)| states.len() > 1) { context.room } else { ceiling(context) };
+    let mut room = if columns.iter().any(|(_, states)| states.len() > 1) {
+        context.room / 2
+    } else {
+        ceiling(context)
+    };
     let mut rest = Vec::new();
     for row in rows {
         room = room.saturating_sub(size(row));
@@ -102,8 +140,12 @@ fn write_rows(text: &mut String, rows: &[Vec<&str>], gap: &str, context: &Contex
         }
     }
     if !rest.is_empty() {
-        let named = columns.iter().flat_map(|(column, _)| grouped(rest.iter().filter_map(|row| Some((state(row.get(*column)?), ())))));
-        let counts = named.filter(|(state, _)| state.len() > 1).map(|(state, rows)| format!(", {} {state}", rows.len()));
+        let named = columns.iter().flat_map(|(column, _)| {
+            grouped(rest.iter().filter_map(|row| Some((state(row.get(*column)?), ()))))
+        });
+        let counts = named
+            .filter(|(state, _)| state.len() > 1)
+            .map(|(state, rows)| format!(", {} {state}", rows.len()));
         put(text, format!("[{} more rows{}]", rest.len(), counts.collect::<String>()));
     }
     rest.len()

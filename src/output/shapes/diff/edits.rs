@@ -5,14 +5,28 @@ use super::parse::{File, Hunk};
 /// What an edit takes out and what it puts in.
 pub type Edit<'a> = (Vec<&'a str>, Vec<&'a str>);
 
-const GENERATED_ENDINGS: &[&str] =
-    &[".lock", "-lock.json", "-lock.yaml", "shrinkwrap.json", "go.sum", ".min.js", ".min.css", ".js.map", ".css.map"];
+const GENERATED_ENDINGS: &[&str] = &[
+    ".lock",
+    "-lock.json",
+    "-lock.yaml",
+    "shrinkwrap.json",
+    "go.sum",
+    ".min.js",
+    ".min.css",
+    ".js.map",
+    ".css.map",
+];
 const GENERATED_MARKS: &[&str] = &["@generated", "DO NOT EDIT"];
 const MINIFIED_WIDTH: usize = 5_000;
 
 /// Whether a program wrote `file`, going by its name, a mark in its first lines, or minified content.
 pub fn is_generated(file: &File) -> bool {
-    let top = file.hunks.first().filter(|hunk| hunk.starts.1 <= 1).into_iter().flat_map(|hunk| hunk.lines.iter().take(5));
+    let top = file
+        .hunks
+        .first()
+        .filter(|hunk| hunk.starts.1 <= 1)
+        .into_iter()
+        .flat_map(|hunk| hunk.lines.iter().take(5));
     let mut lines = file.hunks.iter().flat_map(|hunk| &hunk.lines);
     GENERATED_ENDINGS.iter().any(|ending| file.path.ends_with(ending))
         || top.into_iter().any(|line| GENERATED_MARKS.iter().any(|mark| line.contains(mark)))
@@ -22,7 +36,8 @@ pub fn is_generated(file: &File) -> bool {
 /// The edits in `hunk`: one for each line changed in place, one for any other run of changed lines.
 pub fn of<'a>(hunk: &Hunk<'a>) -> Vec<Edit<'a>> {
     let mut edits = Vec::new();
-    for run in hunk.lines.split(|line| !line.starts_with(['+', '-'])).filter(|run| !run.is_empty()) {
+    for run in hunk.lines.split(|line| !line.starts_with(['+', '-'])).filter(|run| !run.is_empty())
+    {
         let side = |sign| run.iter().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>();
         let (old, new) = (side('-'), side('+'));
         if old.len() == new.len() {
@@ -40,12 +55,22 @@ fn difference<'a>(old: &'a str, new: &'a str) -> Edit<'a> {
     let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
     let start = old.split_at(old.floor_char_boundary(same)).0.trim_end_matches(in_word).len();
     let (old_rest, new_rest) = (old.split_at(start).1, new.split_at(start).1);
-    let same = old_rest.bytes().rev().zip(new_rest.bytes().rev()).take_while(|(a, b)| a == b).count();
-    let end = old_rest.split_at(old_rest.ceil_char_boundary(old_rest.len() - same)).1.trim_start_matches(in_word);
-    let (taken, given) = (old_rest.strip_suffix(end).unwrap_or(old), new_rest.strip_suffix(end).unwrap_or(new));
+    let same =
+        old_rest.bytes().rev().zip(new_rest.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let end = old_rest
+        .split_at(old_rest.ceil_char_boundary(old_rest.len() - same))
+        .1
+        .trim_start_matches(in_word);
+    let (taken, given) =
+        (old_rest.strip_suffix(end).unwrap_or(old), new_rest.strip_suffix(end).unwrap_or(new));
     // `true` to `false`, `1` to `2` or `<` to `<=` means something else on every line.
     let is_name = |part: &str| {
-        part.contains(char::is_alphabetic) && !["true", "false"].iter().any(|value| part.eq_ignore_ascii_case(value))
+        part.contains(char::is_alphabetic)
+            && !["true", "false"].iter().any(|value| part.eq_ignore_ascii_case(value))
     };
-    if is_name(taken) || is_name(given) { (vec![taken], vec![given]) } else { (vec![old], vec![new]) }
+    if is_name(taken) || is_name(given) {
+        (vec![taken], vec![given])
+    } else {
+        (vec![old], vec![new])
+    }
 }

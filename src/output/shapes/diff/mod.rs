@@ -6,7 +6,7 @@ mod parse;
 
 use std::collections::{HashMap, HashSet};
 
-use super::fold::{ceiling, clip, fair_share, gain, put, tally};
+use super::fold::{ceiling, clip, counted, fair_share, gain, grouped, put, tally};
 use super::{Context, Shortened, folders};
 use edits::Edit;
 use parse::{File, Hunk, Part};
@@ -14,8 +14,8 @@ use parse::{File, Hunk, Part};
 /// An edit made this often is mechanical.
 const REPEATED: usize = 4;
 const WIDEST_LINE: usize = 500;
-/// A share of the room below which a file is only named.
-const LEAST_SHARE: usize = 120;
+/// The start of a file's changes says nothing in fewer bytes than this.
+const LEAST_SHARE: usize = 300;
 
 /// What is worth showing of one file.
 struct Choice<'a> {
@@ -27,25 +27,68 @@ struct Choice<'a> {
     conflicted: bool,
 }
 
+/// How the room is divided among files.
+enum Share {
+    /// Each may take this much.
+    Each(usize),
+    /// There are too many for that: those up to a size are whole while the room lasts.
+    Smallest { up_to: usize, room: usize },
+}
+
+impl Share {
+    fn of(bodies: &[String], room: usize) -> Self {
+        let mut sizes: Vec<usize> = bodies.iter().map(String::len).collect();
+        let each = fair_share(sizes.iter().copied(), room);
+        if each >= LEAST_SHARE {
+            return Self::Each(each);
+        }
+        sizes.sort_unstable();
+        let mut used = 0;
+        let fitting = sizes.into_iter().take_while(|size| {
+            used += size;
+            used <= room
+        });
+        Self::Smallest { up_to: fitting.last().unwrap_or(0), room }
+    }
+
+    fn for_body(&mut self, body: &str) -> usize {
+        match self {
+            Self::Each(each) => *each,
+            Self::Smallest { up_to, room } if body.len() <= *up_to.min(room) => {
+                *room -= body.len();
+                body.len()
+            }
+            Self::Smallest { .. } => 0,
+        }
+    }
+}
+
 /// Shortens every diff in `text`.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     let parts = parse::parts(text)?;
-    let files: Vec<&File> = parts.iter().filter_map(|part| if let Part::File(file) = part { Some(file) } else { None }).collect();
-    if text.len() <= context.room || files.iter().all(|file| file.hunks.is_empty() && file.notes.is_empty()) {
+    let files: Vec<&File> = parts
+        .iter()
+        .filter_map(|part| if let Part::File(file) = part { Some(file) } else { None })
+        .collect();
+    if text.len() <= context.room
+        || files.iter().all(|file| file.hunks.is_empty() && file.notes.is_empty())
+    {
         return None;
     }
     let choices = choose(&files, context);
     let names: usize = files.iter().map(|file| file.path.len() + 16).sum();
     let room = ceiling(context).saturating_sub(names).max(context.room);
-    let bodies_with = |around| choices.iter().map(|choice| body(choice, around)).collect::<Vec<_>>();
-    let changed: usize = choices.iter().flat_map(|choice| &choice.hunks).map(|(hunk, _)| hunk.lines.len()).sum();
+    let bodies_with =
+        |around| choices.iter().map(|choice| body(choice, around)).collect::<Vec<_>>();
+    let changed: usize =
+        choices.iter().flat_map(|choice| &choice.hunks).map(|(hunk, _)| hunk.lines.len()).sum();
     let bodies = [usize::MAX, 1]
         .into_iter()
         .filter(|_| changed < room)
         .map(bodies_with)
         .find(|bodies| bodies.iter().map(String::len).sum::<usize>() <= room)
         .unwrap_or_else(|| bodies_with(0));
-    let share = fair_share(bodies.iter().map(String::len), room);
+    let mut share = Share::of(&bodies, room);
 
     let (mut short, mut brief) = (String::new(), Vec::new());
     let mut shown = choices.iter().zip(&bodies);
@@ -54,13 +97,13 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
             name_briefly(&mut short, &mut brief, context);
             put(&mut short, line);
         } else if let Some((choice, body)) = shown.next() {
-            let share = if choice.conflicted { share.max(context.room) } else { share };
+            let share = if choice.conflicted { context.room } else { 0 }.max(share.for_body(body));
             write_file(&mut short, &mut brief, choice, body, share);
         }
     }
     name_briefly(&mut short, &mut brief, context);
     let left_out = text.lines().count().saturating_sub(short.lines().count());
-    gain(text, short, &[(left_out, "diff lines")])
+    gain(text, short, &[(left_out, "diff line(s)")])
 }
 
 fn choose<'a>(files: &[&'a File<'a>], context: &Context) -> Vec<Choice<'a>> {
@@ -69,8 +112,10 @@ fn choose<'a>(files: &[&'a File<'a>], context: &Context) -> Vec<Choice<'a>> {
         // A file that the command names was asked for, whatever wrote it.
         let asked = context.words.iter().any(|word| word == file.path);
         let generated = !conflicted && !asked && edits::is_generated(file);
-        let deleted = !asked && files.len() > 1 && file.notes.iter().any(|note| note.starts_with("deleted"));
-        let hunks = file.hunks.iter().filter(|hunk| !(generated || deleted && hunk.lines.len() > 20));
+        let deleted =
+            !asked && files.len() > 1 && file.notes.iter().any(|note| note.starts_with("deleted"));
+        let hunks =
+            file.hunks.iter().filter(|hunk| !(generated || deleted && hunk.lines.len() > 20));
         let hunks: Vec<(&Hunk, Vec<Edit>)> = hunks.map(|hunk| (hunk, edits::of(hunk))).collect();
         (Choice { file, hunks: Vec::new(), repeats: 0, generated, conflicted }, hunks)
     };
@@ -87,7 +132,14 @@ fn choose<'a>(files: &[&'a File<'a>], context: &Context) -> Vec<Choice<'a>> {
                 } else if seen.insert(edit) {
                     distinct = true;
                     let quote = |side: &[&str]| clip(side.join("\\n").trim(), 60).into_owned();
-                    put(&mut note, format!("[repeated edit, made {count} times: `{}` to `{}`]", quote(&edit.0), quote(&edit.1)));
+                    put(
+                        &mut note,
+                        format!(
+                            "[repeated edit, made {count} times: `{}` to `{}`]",
+                            quote(&edit.0),
+                            quote(&edit.1)
+                        ),
+                    );
                 }
             }
             if distinct {
@@ -118,9 +170,14 @@ fn body(choice: &Choice, around: usize) -> String {
 /// Writes `hunk` as the smaller hunks that less context makes of it.
 fn write_narrowly(text: &mut String, hunk: &Hunk, around: usize) {
     let near_change = |index: usize| {
-        hunk.lines.iter().skip(index.saturating_sub(around)).take(index.min(around) + around + 1).any(|line| line.starts_with(['+', '-']))
+        hunk.lines
+            .iter()
+            .skip(index.saturating_sub(around))
+            .take(index.min(around) + around + 1)
+            .any(|line| line.starts_with(['+', '-']))
     };
-    let marked: Vec<(bool, &str)> = hunk.lines.iter().enumerate().map(|(index, line)| (near_change(index), *line)).collect();
+    let marked: Vec<(bool, &str)> =
+        hunk.lines.iter().enumerate().map(|(index, line)| (near_change(index), *line)).collect();
     let (mut old, mut new) = hunk.starts;
     let mut place = hunk.header.splitn(3, "@@").nth(2).unwrap_or("");
     for run in marked.chunk_by(|a, b| a.0 == b.0) {
@@ -136,12 +193,22 @@ fn write_narrowly(text: &mut String, hunk: &Hunk, around: usize) {
 /// Files with no hunk to show: why not, then the path and counts.
 type Brief<'a> = Vec<(&'static str, folders::Entry<'a>)>;
 
-fn write_file<'a>(text: &mut String, brief: &mut Brief<'a>, choice: &Choice<'a>, body: &str, share: usize) {
+fn write_file<'a>(
+    text: &mut String,
+    brief: &mut Brief<'a>,
+    choice: &Choice<'a>,
+    body: &str,
+    share: usize,
+) {
     let file = choice.file;
     let count = |sign| file.hunks.iter().map(|hunk| hunk.count(sign)).sum::<usize>();
-    let counts = if file.hunks.is_empty() { String::new() } else { format!(" +{} -{}", count(b'+'), count(b'-')) };
+    let counts = if file.hunks.is_empty() {
+        String::new()
+    } else {
+        format!(" +{} -{}", count(b'+'), count(b'-'))
+    };
     let start = body.split_at(body.floor_char_boundary(share)).0;
-    let kept = start.rsplit_once('\n').filter(|_| share >= LEAST_SHARE || start == body).map_or("", |(lines, _)| lines);
+    let kept = start.rsplit_once('\n').map_or("", |(lines, _)| lines);
     if kept.is_empty() && !file.hunks.is_empty() {
         let why = match file.notes.as_slice() {
             [] if choice.generated => Some("generated files, not shown"),
@@ -156,23 +223,26 @@ fn write_file<'a>(text: &mut String, brief: &mut Brief<'a>, choice: &Choice<'a>,
         }
     }
     put(text, format!("diff {}{counts}", file.path));
-    file.notes.iter().filter(|note| note.strip_prefix("rename to ") != Some(file.path)).for_each(|note| put(text, note));
+    file.notes
+        .iter()
+        .filter(|note| note.strip_prefix("rename to ") != Some(file.path))
+        .for_each(|note| put(text, note));
     if !kept.is_empty() {
         put(text, kept);
     }
-    match (body.lines().count().saturating_sub(kept.lines().count()), choice.repeats) {
-        (0 | 1, _) if start == body && !body.is_empty() => {}
-        (0, 0) if !file.hunks.is_empty() => put(text, "[not shown]"),
-        (0, _) => {}
-        (lines, _) => put(text, format!("[{lines} more lines]")),
+    let cut = body.lines().count().saturating_sub(kept.lines().count());
+    if cut > 0 {
+        put(text, format!("[{}]", counted(cut, "more line(s)")));
+    } else if body.is_empty() && choice.repeats == 0 && !file.hunks.is_empty() {
+        put(text, "[not shown]");
     }
     if choice.repeats > 0 {
-        put(text, format!("[{} hunks with only the repeated edits]", choice.repeats));
+        put(text, format!("[{} with only the repeated edits]", counted(choice.repeats, "hunk(s)")));
     }
 }
 
 fn name_briefly(text: &mut String, brief: &mut Brief, context: &Context) {
-    for (why, entries) in super::fold::grouped(brief.drain(..)) {
+    for (why, entries) in grouped(brief.drain(..)) {
         put(text, format!("[{why}: {}]", entries.len()));
         folders::write(text, "", &entries, ceiling(context));
     }

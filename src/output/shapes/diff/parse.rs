@@ -34,13 +34,25 @@ pub struct Hunk<'a> {
     pub columns: usize,
 }
 
-const NOTES: &[&str] = &["new file", "deleted file", "old mode", "new mode", "mode ", "rename ", "copy ", "Binary files "];
+const NOTES: &[&str] = &[
+    "new file",
+    "deleted file",
+    "old mode",
+    "new mode",
+    "mode ",
+    "rename ",
+    "copy ",
+    "Binary files ",
+];
 const NOISE: &[&str] = &["index ", "similarity index", "dissimilarity index", "--- "];
 
 impl Hunk<'_> {
     /// How many lines carry `sign`.
     pub fn count(&self, sign: u8) -> usize {
-        self.lines.iter().filter(|line| line.bytes().take(self.columns).any(|byte| byte == sign)).count()
+        self.lines
+            .iter()
+            .filter(|line| line.bytes().take(self.columns).any(|byte| byte == sign))
+            .count()
     }
 
     /// Whether it holds a merge conflict's markers.
@@ -54,14 +66,18 @@ impl Hunk<'_> {
 pub fn parts(text: &str) -> Option<Vec<Part<'_>>> {
     let (mut parts, mut lines) = (Vec::new(), text.lines().peekable());
     while let Some(line) = lines.next() {
-        let plain = line.starts_with("--- ") && lines.peek().is_some_and(|next| next.starts_with("+++ "));
+        let plain =
+            line.starts_with("--- ") && lines.peek().is_some_and(|next| next.starts_with("+++ "));
         let Some(path) = named_in(line).or(plain.then(|| path_in(line))) else {
             parts.push(Part::Other(line));
             continue;
         };
         let mut file = File { path, ..File::default() };
-        let starts = |line: &str, starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
-        while let Some(line) = lines.next_if(|line| starts(line, NOTES) || starts(line, NOISE) || line.starts_with("+++ ")) {
+        let starts =
+            |line: &str, starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
+        while let Some(line) = lines
+            .next_if(|line| starts(line, NOTES) || starts(line, NOISE) || line.starts_with("+++ "))
+        {
             if starts(line, NOTES) {
                 file.notes.push(line);
             } else if plain && path_in(line) != "/dev/null" {
@@ -98,14 +114,18 @@ fn hunk<'a>(header: &'a str, rest: &mut Peekable<Lines<'a>>) -> Option<Hunk<'a>>
     let (new_start, mut new) = range(header.split(' ').nth(columns + 1)?)?;
     let mut lines = Vec::new();
     // The lengths say where a hunk ends, since a removed line can look like the next file's header.
-    while let Some(line) = rest.next_if(|line| old > 0 || new > 0 || line.starts_with(if columns > 1 { " -" } else { "\\" })) {
+    while let Some(line) = rest.next_if(|line| {
+        old > 0 || new > 0 || line.starts_with(if columns > 1 { " -" } else { "\\" })
+    }) {
         let signs = || line.bytes().take(columns);
         if !line.starts_with('\\') {
             if !signs().all(|sign| b" +-".contains(&sign)) {
                 return None;
             }
             let removed = signs().any(|sign| sign == b'-');
-            old = old.checked_sub(usize::from(line.starts_with('-') || !(removed || line.starts_with('+'))))?;
+            old = old.checked_sub(usize::from(
+                line.starts_with('-') || !(removed || line.starts_with('+')),
+            ))?;
             new = new.checked_sub(usize::from(!removed))?;
         }
         lines.push(line);

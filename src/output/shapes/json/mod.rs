@@ -29,7 +29,8 @@ struct Writer {
 
 /// Shortens each JSON document, or run of documents, that starts a line of `text`.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
-    let (mut writer, mut rest, mut found) = (Writer::default(), text.trim_start_matches('\u{feff}'), false);
+    let (mut writer, mut rest, mut found) =
+        (Writer::default(), text.trim_start_matches('\u{feff}'), false);
     while !rest.is_empty() {
         let (start, mut documents, mut reached) = (rest, Vec::new(), rest);
         while reached.starts_with(['{', '[']) {
@@ -51,12 +52,24 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
             writer.text.push_str(start.strip_suffix(rest)?);
             continue;
         }
-        let document = if documents.len() == 1 { documents.pop()?.1 } else { Value::group(['[', ']'], documents) };
+        let document = if documents.len() == 1 {
+            documents.pop()?.1
+        } else {
+            Value::group(['[', ']'], documents)
+        };
         writer.value(&document, context.room.saturating_mul(length) / text.len());
         writer.text.push('\n');
         found = true;
     }
-    gain(text, writer.text, &[(writer.records, "records in whole or part"), (writer.strings, "long strings' ends")]).filter(|_| found)
+    gain(
+        text,
+        writer.text,
+        &[
+            (writer.records, "record(s) in whole or part"),
+            (writer.strings, "end(s) of long strings"),
+        ],
+    )
+    .filter(|_| found)
 }
 
 fn is_log_entry(value: &Value) -> bool {
@@ -82,12 +95,18 @@ impl Writer {
             let keys: usize = group.members.iter().map(|(key, _)| key.len() + 2).sum();
             let share = match value.size() {
                 size if size <= room => usize::MAX,
-                _ => fair_share(group.members.iter().map(|(_, member)| member.size()), room.saturating_sub(keys)),
+                _ => fair_share(
+                    group.members.iter().map(|(_, member)| member.size()),
+                    room.saturating_sub(keys),
+                ),
             };
             for (index, (key, member)) in group.members.iter().enumerate() {
                 self.text.push_str(if index > 0 { "," } else { "" });
                 self.key(key);
-                self.value(member, if reports_trouble(key) { share.max(LEAST_STRING * 6) } else { share });
+                self.value(
+                    member,
+                    if reports_trouble(key) { share.max(LEAST_STRING * 6) } else { share },
+                );
             }
         }
         self.text.push(close);
@@ -127,7 +146,8 @@ impl Writer {
         }
         let mut used: usize = others.iter().map(|(key, _)| key.len() + 3).sum();
         let fitting = columns.iter().take_while(|place| {
-            used += widths.get(**place).unwrap_or(&0) + survey.fields.get(**place).map_or(0, |field| field.path.len());
+            used += widths.get(**place).unwrap_or(&0)
+                + survey.fields.get(**place).map_or(0, |field| field.path.len());
             used <= room
         });
         let fitting = fitting.count();
@@ -135,7 +155,11 @@ impl Writer {
         columns.truncate(if every { fitting } else { 2 });
         let spare = if every { room.saturating_sub(used) / others.len().max(1) } else { 0 };
 
-        let summaries = survey.fields.iter().enumerate().filter(|(place, _)| !every || !columns.contains(place));
+        let summaries = survey
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|(place, _)| !every || !columns.contains(place));
         let mut left = room / 4;
         for summary in summaries.filter_map(|(_, field)| field.summary()) {
             left = left.saturating_sub(summary.len());
@@ -143,11 +167,14 @@ impl Writer {
                 put(&mut self.text, format!("// {summary}"));
             }
         }
-        let path = |place: &usize| survey.fields.get(*place).map_or("", |field| field.path.as_str());
+        let path =
+            |place: &usize| survey.fields.get(*place).map_or("", |field| field.path.as_str());
         let names = columns.iter().map(path).collect::<Vec<_>>().join(",");
         let which = if every { "" } else { "; the next, the last and any odd ones" };
         put(&mut self.text, format!("// {} more{which}, as [{names}]:", others.len()));
-        for (index, ((key, _), leaves)) in group.members.iter().zip(&survey.records).enumerate().skip(1) {
+        for (index, ((key, _), leaves)) in
+            group.members.iter().zip(&survey.records).enumerate().skip(1)
+        {
             if !(every || index == 1 || index == others.len() || odd.contains_key(&index)) {
                 continue;
             }
@@ -155,13 +182,17 @@ impl Writer {
             self.text.push('[');
             for (nth, column) in columns.iter().enumerate() {
                 self.text.push_str(if nth > 0 { "," } else { "" });
-                for (nth, (_, value)) in leaves.iter().filter(|(place, _)| place == column).take(EXAMPLES).enumerate() {
+                for (nth, (_, value)) in
+                    leaves.iter().filter(|(place, _)| place == column).take(EXAMPLES).enumerate()
+                {
                     self.text.push_str(if nth > 0 { " " } else { "" });
                     self.scalar(value, spare);
                 }
             }
             self.text.push(']');
-            for (place, value) in odd.get(&index).into_iter().flatten().filter(|(place, _)| !columns.contains(place)) {
+            for (place, value) in
+                odd.get(&index).into_iter().flatten().filter(|(place, _)| !columns.contains(place))
+            {
                 self.text.extend([" ", path(place), ":"]);
                 self.scalar(value, LEAST_STRING * 2);
             }
@@ -188,7 +219,11 @@ fn odd_values<'a>(survey: &Survey<'a>, mut room: usize) -> BTreeMap<usize, Vec<(
     let mut odd = BTreeMap::<_, Vec<_>>::new();
     for (.., record, place, value) in found {
         let label = survey.fields.get(place).map_or(0, |field| field.path.len());
-        room = room.saturating_sub(label + value.len().min(LEAST_STRING * 2) + if odd.contains_key(&record) { 2 } else { 30 });
+        room = room.saturating_sub(
+            label
+                + value.len().min(LEAST_STRING * 2)
+                + if odd.contains_key(&record) { 2 } else { 30 },
+        );
         if room == 0 {
             break;
         }

@@ -22,7 +22,8 @@ pub struct Group<'a> {
 impl<'a> Value<'a> {
     /// The group of these members.
     pub fn group(brackets: [char; 2], members: Vec<(&'a str, Self)>) -> Self {
-        let size = 2 + members.iter().map(|(key, value)| key.len() + value.size() + 2).sum::<usize>();
+        let size =
+            2 + members.iter().map(|(key, value)| key.len() + value.size() + 2).sum::<usize>();
         Self::Group(Group { brackets, members, size })
     }
 
@@ -87,7 +88,11 @@ fn string<'a>(rest: &mut &'a str) -> Option<&'a str> {
 }
 
 fn literal<'a>(rest: &mut &'a str) -> Option<&'a str> {
-    let (word, after) = rest.split_at(rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count());
+    let (word, after) = rest.split_at(
+        rest.bytes()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+            .count(),
+    );
     *rest = after;
     (["true", "false", "null"].contains(&word) || word.parse::<f64>().is_ok()).then_some(word)
 }

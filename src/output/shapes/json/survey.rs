@@ -44,7 +44,12 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    fn visit(&mut self, value: &Value<'a>, place: usize, leaves: &mut Vec<(usize, &'a str)>) -> Option<()> {
+    fn visit(
+        &mut self,
+        value: &Value<'a>,
+        place: usize,
+        leaves: &mut Vec<(usize, &'a str)>,
+    ) -> Option<()> {
         match value {
             Value::Scalar(text) => {
                 self.fields.get_mut(place)?.add(text);
@@ -65,7 +70,12 @@ impl<'a> Survey<'a> {
         let parent = self.fields.get_mut(place)?;
         let child = *parent.children.entry(key).or_insert(next);
         if child == next {
-            let path = format!("{}{}{}", parent.path, if place == 0 { "" } else { "." }, key.trim_matches('"'));
+            let path = format!(
+                "{}{}{}",
+                parent.path,
+                if place == 0 { "" } else { "." },
+                key.trim_matches('"')
+            );
             self.fields.push(Field { path, ..Field::default() });
         }
         Some(child)
@@ -74,8 +84,12 @@ impl<'a> Survey<'a> {
     /// The numbers of the fields that tell records apart, the most telling first.
     pub fn columns(&self) -> Vec<usize> {
         let common = |field: &Field| field.count * 2 > self.records.len() && field.states.len() > 1;
-        let mut columns: Vec<_> = self.fields.iter().enumerate().filter(|(_, field)| common(field)).collect();
-        columns.retain(|(_, field)| !field.states.iter().all(|(value, _)| value.starts_with("\"http")) || field.path == "url");
+        let mut columns: Vec<_> =
+            self.fields.iter().enumerate().filter(|(_, field)| common(field)).collect();
+        columns.retain(|(_, field)| {
+            !field.states.iter().all(|(value, _)| value.starts_with("\"http"))
+                || field.path == "url"
+        });
         columns.sort_by_cached_key(|(_, field)| field.rank(self.records.len()));
         columns.into_iter().map(|(place, _)| place).collect()
     }
@@ -83,16 +97,25 @@ impl<'a> Survey<'a> {
     /// If `value` is odd for its field, how many values share the oddity.
     pub fn oddity(&self, place: usize, value: &str) -> Option<usize> {
         let field = self.fields.get(place)?;
-        let few = |count: usize, of: usize| (count * 8 <= of && (count <= 3 || count * 30 <= of)).then_some(count);
-        let same = || field.states.iter().find(|(state, _)| *state == value).map_or(0, |(_, count)| *count);
+        let few = |count: usize, of: usize| {
+            (count * 8 <= of && (count <= 3 || count * 30 <= of)).then_some(count)
+        };
+        let same = || {
+            field.states.iter().find(|(state, _)| *state == value).map_or(0, |(_, count)| *count)
+        };
         let far_out = || {
             let size = number(value)?.abs();
-            (field.count >= 8 && size > 20.0 * ((field.magnitude - size) / field.count as f64).max(0.2)).then_some(1)
+            (field.count >= 8
+                && size > 20.0 * ((field.magnitude - size) / field.count as f64).max(0.2))
+            .then_some(1)
         };
         few(field.count, self.records.len())
             .or_else(|| few(same(), field.count).filter(|_| field.has_states()))
             .or_else(|| few(*field.sorts.get(sort(value))?, field.count))
-            .or_else(|| (field.troubled > 0 && field.troubled * 2 < field.count && is_troubled(value)).then_some(field.troubled))
+            .or_else(|| {
+                (field.troubled > 0 && field.troubled * 2 < field.count && is_troubled(value))
+                    .then_some(field.troubled)
+            })
             .or_else(far_out)
     }
 }
@@ -106,7 +129,10 @@ impl<'a> Field<'a> {
         self.troubled += usize::from(is_troubled(value));
         if let Some(number) = number(value) {
             self.magnitude += number.abs();
-            self.range = Some(self.range.map_or((number, number), |(low, high)| (low.min(number), high.max(number))));
+            self.range = Some(
+                self.range
+                    .map_or((number, number), |(low, high)| (low.min(number), high.max(number))),
+            );
         }
         if self.states.len() <= MOST_STATES {
             match self.states.iter_mut().find(|(state, _)| *state == value) {
@@ -124,12 +150,25 @@ impl<'a> Field<'a> {
     fn rank(&self, records: usize) -> (usize, usize) {
         let key = self.path.rsplit('.').next().unwrap_or("").to_ascii_lowercase();
         let ends = |endings: &[&str]| endings.iter().any(|ending| key.ends_with(ending));
-        let (depth, unique) = (self.path.matches('.').count(), self.states.len() >= records.min(MOST_STATES));
+        let (depth, unique) =
+            (self.path.matches('.').count(), self.states.len() >= records.min(MOST_STATES));
         let kind = if unique && ends(&["name", "number", "title", "key", "path"]) {
             0
         } else if unique && ends(&["id", "sha"]) && !ends(&["node_id", "uid"]) {
             1
-        } else if ends(&["state", "status", "phase", "conclusion", "name", "login", "message", "body", "text", "path", "line"]) {
+        } else if ends(&[
+            "state",
+            "status",
+            "phase",
+            "conclusion",
+            "name",
+            "login",
+            "message",
+            "body",
+            "text",
+            "path",
+            "line",
+        ]) {
             2
         } else {
             5
@@ -139,12 +178,18 @@ impl<'a> Field<'a> {
 
     /// Its values with their counts, or the range of its numbers.
     pub fn summary(&self) -> Option<String> {
-        if self.has_states() && self.states.iter().all(|(state, _)| state.len() <= 40) && (self.range.is_none() || self.states.len() < 4) {
-            let states: Vec<String> = self.states.iter().map(|(state, count)| format!("{state} ×{count}")).collect();
+        if self.has_states()
+            && self.states.iter().all(|(state, _)| state.len() <= 40)
+            && (self.range.is_none() || self.states.len() < 4)
+        {
+            let states: Vec<String> =
+                self.states.iter().map(|(state, count)| format!("{state} ×{count}")).collect();
             return (states.len() > 1).then(|| format!("{}: {}", self.path, states.join(", ")));
         }
         // Larger numbers are ids, which a float would round.
-        self.range.filter(|(_, high)| *high < 1e15).map(|(low, high)| format!("{}: {low} to {high}", self.path))
+        self.range
+            .filter(|(_, high)| *high < 1e15)
+            .map(|(low, high)| format!("{}: {low} to {high}", self.path))
     }
 }
 

@@ -14,14 +14,17 @@ struct Row<'a> {
 
 /// Shortens a long listing. `None` if any entry has columns or dates that are not understood.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
-    let read = |line| if has_mode(line) { row(line).map(|row| (line, Some(row))) } else { Some((line, None)) };
+    let read = |line| {
+        if has_mode(line) { row(line).map(|row| (line, Some(row))) } else { Some((line, None)) }
+    };
     let lines: Vec<(&str, Option<Row>)> = text.lines().map(read).collect::<Option<_>>()?;
     let rows = lines.iter().filter(|(_, row)| row.is_some()).count();
     if rows < super::LEAST_ENTRIES {
         return None;
     }
     let by_time_or_size = context.words.iter().any(|word| {
-        word.starts_with("--sort") || (word.starts_with('-') && !word.starts_with("--") && word.contains(['t', 'S']))
+        word.starts_with("--sort")
+            || (word.starts_with('-') && !word.starts_with("--") && word.contains(['t', 'S']))
     });
     // Each piece is a line's start and the names that follow it.
     let mut pieces: Vec<(String, Vec<&str>)> = Vec::new();
@@ -33,7 +36,9 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
             pieces.push(((*line).to_owned(), Vec::new()));
         }
         let rows = run.iter().filter_map(|(_, row)| row.as_ref());
-        for ((access, date), names) in grouped(rows.map(|row| ((row.access, row.date), row.name.as_str()))) {
+        for ((access, date), names) in
+            grouped(rows.map(|row| ((row.access, row.date), row.name.as_str())))
+        {
             pieces.push((format!("{} {date}: ", access.join(" ")), names));
         }
     }
@@ -53,7 +58,7 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
         put(&mut short, format!("{start}{}{rest}", shown.join(", ")));
         unnamed += more;
     }
-    gain(text, short, &[(unnamed, "names"), (rows, "link counts")])
+    gain(text, short, &[(unnamed, "name(s)"), (rows, "link counts")])
 }
 
 fn has_mode(line: &str) -> bool {

@@ -11,16 +11,23 @@ const LEAST_ENTRIES: usize = 10;
 
 /// Shortens whichever kind of listing `text` is.
 pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
-    tree::shorten(text, context).or_else(|| long::shorten(text, context)).or_else(|| paths(text, context))
+    tree::shorten(text, context)
+        .or_else(|| long::shorten(text, context))
+        .or_else(|| paths(text, context))
 }
 
 /// One path a line, as from `find`, or one object a line, as from `aws s3 ls`.
 fn paths(text: &str, context: &Context) -> Option<Shortened> {
-    let lines: Vec<(&str, Option<Entry>)> = text.lines().map(|line| (line, object(line).or_else(|| path(line)))).collect();
+    let lines: Vec<(&str, Option<Entry>)> =
+        text.lines().map(|line| (line, object(line).or_else(|| path(line)))).collect();
     let entries = || lines.iter().filter_map(|(_, entry)| entry.as_ref());
-    let (all, nested) = (entries().count(), entries().filter(|(path, _)| path.contains('/')).count());
+    let (all, nested) =
+        (entries().count(), entries().filter(|(path, _)| path.contains('/')).count());
     // Bare names are already as short as they get, until there are too many.
-    if all < LEAST_ENTRIES || all * 10 < lines.len() * 8 || (nested * 2 < all && text.len() <= ceiling(context)) {
+    if all < LEAST_ENTRIES
+        || all * 10 < lines.len() * 8
+        || (nested * 2 < all && text.len() <= ceiling(context))
+    {
         return None;
     }
     let (mut short, mut unnamed) = (String::new(), 0);
@@ -28,21 +35,34 @@ fn paths(text: &str, context: &Context) -> Option<Shortened> {
         let entries: Vec<Entry> = run.iter().filter_map(|(_, entry)| entry.clone()).collect();
         match run {
             [(line, _)] => put(&mut short, line),
-            _ => unnamed += folders::write(&mut short, "", &entries, ceiling(context).saturating_mul(entries.len()) / all),
+            _ => {
+                unnamed += folders::write(
+                    &mut short,
+                    "",
+                    &entries,
+                    ceiling(context).saturating_mul(entries.len()) / all,
+                )
+            }
         }
     }
-    gain(text, short, &[(unnamed, "names")])
+    gain(text, short, &[(unnamed, "name(s)")])
 }
 
 fn path(line: &str) -> Option<Entry<'_>> {
-    let spaces_are_in_names = line.split(' ').next().is_some_and(|start| start.contains('/')) && line.matches(' ').count() < 4;
-    let plain = !line.is_empty() && !line.contains([':', '\t', ',', '{', '<']) && (!line.contains(' ') || spaces_are_in_names);
+    let spaces_are_in_names = line.split(' ').next().is_some_and(|start| start.contains('/'))
+        && line.matches(' ').count() < 4;
+    let plain = !line.is_empty()
+        && !line.contains([':', '\t', ',', '{', '<'])
+        && (!line.contains(' ') || spaces_are_in_names);
     plain.then(|| (line, String::new()))
 }
 
 fn object(line: &str) -> Option<Entry<'_>> {
     let (stamp, rest) = line.split_at_checked("2026-01-01 00:00:00".len())?;
-    let day = stamp.split_once(' ').map(|(day, _)| day).filter(|day| day.len() == 10 && day.split('-').all(is_number))?;
+    let day = stamp
+        .split_once(' ')
+        .map(|(day, _)| day)
+        .filter(|day| day.len() == 10 && day.split('-').all(is_number))?;
     let (size, key) = rest.trim_start().split_once(' ')?;
     (is_number(size) && !key.contains(' ')).then(|| (key, format!(" ({size} {day})")))
 }

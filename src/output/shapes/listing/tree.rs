@@ -4,7 +4,8 @@
 use crate::output::shapes::fold::{gain, put};
 use crate::output::shapes::{Context, Shortened};
 
-const TROUBLE: &[&str] = &["UNMET DEP", "UNMET PEER", " invalid", " extraneous", "missing:", " overridden", "[error"];
+const TROUBLE: &[&str] =
+    &["UNMET DEP", "UNMET PEER", " invalid", " extraneous", "missing:", " overridden", "[error"];
 
 struct Node<'a> {
     /// The width of the drawing before it; 0 for a line outside the tree.
@@ -24,7 +25,7 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     }
     // Files are what a tree of folders is asked for. A package's own dependencies seldom are.
     let packages = nodes.iter().filter(|node| node.name.contains('@')).count() * 2 > drawn;
-    let room = if packages { context.room / 2 } else { context.room.saturating_mul(2) };
+    let room = if packages { context.room / 4 } else { context.room.saturating_mul(2) };
     let mut sizes = vec![0; nodes.iter().map(|node| node.depth + 1).max().unwrap_or(0)];
     for node in &nodes {
         if let Some(size) = sizes.get_mut(node.depth) {
@@ -37,9 +38,12 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
     });
     let deepest = totals.take_while(|total| *total <= room).count().saturating_sub(1).max(1);
 
-    let (mut short, mut hidden) = (String::new(), 0);
-    let shown: Vec<&Node> = nodes.iter().filter(|node| node.depth <= deepest || node.troubled).collect();
-    let is_leaf = |node: &Node| node.depth > 0 && !node.troubled && (node.below == 0 || node.depth == deepest);
+    let mut short = String::new();
+    let shown: Vec<&Node> =
+        nodes.iter().filter(|node| node.depth <= deepest || node.troubled).collect();
+    let is_leaf = |node: &Node| {
+        node.depth > 0 && !node.troubled && (node.below == 0 || node.depth == deepest)
+    };
     for run in shown.chunk_by(|a, b| a.depth == b.depth && is_leaf(a) && is_leaf(b)) {
         let names = run.iter().map(|node| match node.below {
             below if below > 0 && node.depth >= deepest => format!("{} [{below} below]", node.name),
@@ -48,8 +52,8 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
         let indent = "  ".repeat(run.first().map_or(0, |node| node.depth));
         put(&mut short, format!("{indent}{}", names.collect::<Vec<_>>().join(", ")));
     }
-    hidden += nodes.len() - shown.len();
-    gain(text, short, &[(hidden, "deeper entries"), (repeats, "deduped entries")])
+    let hidden = nodes.len() - shown.len();
+    gain(text, short, &[(hidden, "deeper name(s)"), (repeats, "deduped name(s)")])
 }
 
 /// The lines of `text`, and how many were left out as mere repeats of a package.
@@ -57,8 +61,11 @@ fn read(text: &str) -> (Vec<Node<'_>>, usize) {
     let (mut nodes, mut parents, mut repeats) = (Vec::<Node>::new(), Vec::<usize>::new(), 0);
     for line in text.lines().map(Some).chain([None]) {
         let (column, name) = line.map_or((0, ""), |line| branch(line).unwrap_or((0, line)));
-        while let Some(closed) = parents.pop_if(|parent| nodes.get(*parent).is_some_and(|node| node.column >= column)) {
-            let (below, troubled) = nodes.get(closed).map_or((0, false), |node| (node.below, node.troubled));
+        while let Some(closed) =
+            parents.pop_if(|parent| nodes.get(*parent).is_some_and(|node| node.column >= column))
+        {
+            let (below, troubled) =
+                nodes.get(closed).map_or((0, false), |node| (node.below, node.troubled));
             if let Some(parent) = parents.last().and_then(|parent| nodes.get_mut(*parent)) {
                 parent.below += below + 1;
                 parent.troubled |= troubled;
@@ -80,7 +87,10 @@ fn read(text: &str) -> (Vec<Node<'_>>, usize) {
 /// The width of the drawing that `line` starts with, and the name after it.
 fn branch(line: &str) -> Option<(usize, &str)> {
     let fork = line.trim_start_matches(['│', '|', ' ', '\u{a0}']);
-    let ascii = || fork.strip_prefix(['+', '`']).or(Some(fork).filter(|_| line.strip_suffix(fork).is_some_and(|start| start.ends_with('|'))));
+    let ascii = || {
+        fork.strip_prefix(['+', '`']).or(Some(fork)
+            .filter(|_| line.strip_suffix(fork).is_some_and(|start| start.ends_with('|'))))
+    };
     let name = match fork.strip_prefix(['├', '└']) {
         Some(rest) => rest.strip_prefix('─')?.strip_prefix(['─', '┬'])?,
         None => ascii()?.strip_prefix("--")?,
