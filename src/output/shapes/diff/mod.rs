@@ -54,7 +54,7 @@ impl Share {
     fn for_body(&mut self, body: &str) -> usize {
         match self {
             Self::Each(each) => *each,
-            Self::Smallest { up_to, room } if body.len() <= *up_to.min(room) => {
+            Self::Smallest { up_to, room } if body.len() <= usize::min(*up_to, *room) => {
                 *room -= body.len();
                 body.len()
             }
