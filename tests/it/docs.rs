@@ -17,7 +17,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn count_tests(policy: &str) -> usize {
-    policy.lines().filter(|line| line.starts_with("test ")).count()
+    policy.lines().filter(|line| line.trim_start().starts_with("test \"")).count()
 }
 
 fn check(policy: &str) -> Value {

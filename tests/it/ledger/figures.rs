@@ -172,7 +172,7 @@ fn notes_and_directives_are_costs() {
     sandbox.feed(&["statusline"], json!({"rate_limits": {"five_hour": window}}).to_string());
     let agent = Agent::new(&sandbox);
     let told =
-        tokens(agent.prompt("Go on.").context()) + tokens(agent.before_shell("make").context());
+        tokens(agent.prompt("Go on.").context()) + tokens(agent.before_shell("sync").context());
     assert_eq!(totals(&sandbox, ["calls", "net_tokens"]), [2, -told]);
     let query = "SELECT surface || ' ' || tier || ' ' || action FROM ledger WHERE rule = 'slow'";
     let row: String = super::store(&sandbox).query_row(query, [], |row| row.get(0)).unwrap();

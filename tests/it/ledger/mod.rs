@@ -15,11 +15,11 @@ use crate::sandbox::Sandbox;
 
 const TURN: i64 = 2_100;
 
-/// A project with a long file, and a rule that warns about `make`.
+/// A project with a long file, and a rule that warns about `sync`.
 fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("long.py", module(100));
-    sandbox.policy("rule slow { command make; warn \"It is slow.\" }");
+    sandbox.policy("rule slow { command sync; warn \"It is slow.\" }");
     sandbox
 }
 
@@ -31,7 +31,7 @@ fn served(rules: &str) -> (Sandbox, Provider) {
 
 /// Adds one row.
 fn warned(sandbox: &Sandbox) {
-    assert_eq!(Agent::new(sandbox).before_shell("make").outcome(), "noted");
+    assert_eq!(Agent::new(sandbox).before_shell("sync").outcome(), "noted");
 }
 
 fn stats(sandbox: &Sandbox) -> Value {
