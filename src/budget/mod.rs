@@ -1,3 +1,5 @@
 //! How much of the plan is spent.
 
+pub mod prices;
+pub mod transcript;
 pub mod usage;

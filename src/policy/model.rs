@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use super::endpoint::{Endpoint, Tuning};
 use super::filter::Filter;
 use super::pattern::PathSet;
+use super::price::Price;
 use super::rule::{Amount, Rule};
 
 /// Who wrote a node, weakest first.
@@ -175,6 +176,8 @@ pub struct Policy {
     pub routes: Vec<Route>,
     /// Every `private` node.
     pub private: Vec<Private>,
+    /// What models cost.
+    pub prices: Vec<Price>,
     /// What is recorded.
     pub ledger: Ledger,
     /// The repository's nodes that need trust.
