@@ -5,6 +5,7 @@ mod choose_worker;
 mod compact;
 mod doctor;
 mod explain;
+mod replay;
 mod run;
 mod setup;
 mod spinner;
@@ -70,6 +71,8 @@ enum Command {
     Call(tools::CallArgs),
     /// Report the tokens saved, and what workers cost
     Stats(stats::StatsArgs),
+    /// Show what a policy would have saved on recorded conversations
+    Replay(replay::ReplayArgs),
     /// Answer an agent's hook event, given as JSON on standard input
     Hook {
         /// The agent that calls
@@ -141,6 +144,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Write(args) => write::run(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Stats(args) => stats::run(&args)?,
+        Command::Replay(args) => replay::run(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {

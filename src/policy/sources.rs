@@ -25,6 +25,7 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "prices.kdl",
     "providers.kdl",
     "reads.kdl",
+    "replay.kdl",
     "safety.kdl",
     "tiers.kdl",
     "workers.kdl"

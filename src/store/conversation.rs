@@ -3,9 +3,11 @@
 //! Each entry is a small file, so a look-up is one system call, parallel hooks need no lock, and
 //! a damaged entry spoils nothing else.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -38,7 +40,11 @@ pub enum Key<'k> {
 pub struct Conversation {
     folder: PathBuf,
     agent: String,
+    /// The entries, where they are not files.
+    memory: Option<Arc<Mutex<Entries>>>,
 }
+
+type Entries = HashMap<PathBuf, Vec<u8>>;
 
 impl Conversation {
     /// `agent` is empty for the main agent. A subagent has a context of its own.
@@ -46,7 +52,17 @@ impl Conversation {
         Self {
             folder: all(dirs).join(files::name_for(&[session.as_bytes()])),
             agent: agent.to_owned(),
+            memory: None,
         }
+    }
+
+    /// One context of a replay, which touches no file.
+    pub fn in_memory() -> Self {
+        Self { folder: PathBuf::new(), agent: String::new(), memory: Some(Arc::default()) }
+    }
+
+    fn memory(&self) -> Option<MutexGuard<'_, Entries>> {
+        Some(self.memory.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn path(&self, key: Key) -> PathBuf {
@@ -72,26 +88,39 @@ impl Conversation {
 
     /// Whether the entry is there.
     pub fn has(&self, key: Key) -> bool {
-        self.path(key).exists()
+        let path = self.path(key);
+        self.memory().map_or_else(|| path.exists(), |memory| memory.contains_key(&path))
     }
 
     /// The entry, unless it is missing or damaged.
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        if let Some(memory) = self.memory() {
+            return serde_json::from_slice(memory.get(&self.path(key))?).ok();
+        }
         serde_json::from_slice(&files::read(&self.path(key), 16 << 20).ok()?).ok()
     }
 
     /// The entry, which is then gone.
     pub fn take<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        if let Some(mut memory) = self.memory() {
+            return serde_json::from_slice(&memory.remove(&self.path(key))?).ok();
+        }
         self.get(key).inspect(|_| _ = fs::remove_file(self.path(key)))
     }
 
     /// Writes the entry.
     pub fn put(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
-        files::write_private(&self.path(key), &serde_json::to_vec(value)?)
+        let (path, bytes) = (self.path(key), serde_json::to_vec(value)?);
+        let Some(mut memory) = self.memory() else { return files::write_private(&path, &bytes) };
+        memory.insert(path, bytes);
+        Ok(())
     }
 
     /// Forgets what agents had in context, as compaction makes them do.
     pub fn forget_context(&self) {
+        if let Some(mut memory) = self.memory() {
+            return memory.clear();
+        }
         fs::remove_dir_all(self.folder.join("context")).ok();
         self.put(Key::Compactions, &(self.compactions() + 1)).ok();
     }

@@ -80,8 +80,13 @@ impl Project {
 
 /// The `policies/*.kdl` under `dir`, by name. Editors' hidden lock and swap files are left out.
 pub fn policy_files(dir: &Path) -> std::io::Result<Vec<PathBuf>> {
+    kdl_files(&dir.join("policies"))
+}
+
+/// The same for the `*.kdl` in `folder` itself.
+pub fn kdl_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(dir.join("policies"))? {
+    for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         if !hidden && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("kdl")) {

@@ -39,24 +39,24 @@ impl Gate {
 
 impl Facts for Gate {
     fn locate(&self, path: &Path) -> Target {
-        let (real, spelt) = (files::resolve(path), files::normalize(path));
-        let metadata = real.metadata();
-        let is_folder = metadata.as_ref().is_ok_and(|found| found.is_dir());
+        let spelt = files::normalize(path);
+        let (real, exists, is_folder) = if self.rehearsal.is_some() {
+            (spelt.clone(), true, path.as_os_str().as_encoded_bytes().ends_with(b"/"))
+        } else {
+            let real = files::resolve(path);
+            let metadata = real.metadata();
+            (real, metadata.is_ok(), metadata.is_ok_and(|found| found.is_dir()))
+        };
         let place = |path| Place::new(path, is_folder, &self.project.root, &self.dirs.home);
         let name = match real.strip_prefix(&self.project.root).unwrap_or(&real) {
             top if top.as_os_str().is_empty() => ".".to_owned(),
             name => name.display().to_string(),
         };
-        Target {
-            name,
-            exists: metadata.is_ok(),
-            alias: (spelt != real).then(|| place(spelt)),
-            real: place(real),
-        }
+        Target { name, exists, alias: (spelt != real).then(|| place(spelt)), real: place(real) }
     }
 
     fn expand(&self, glob: &str) -> Vec<PathBuf> {
-        wildcards::expand(glob)
+        if self.rehearsal.is_some() { Vec::new() } else { wildcards::expand(glob) }
     }
 
     fn home(&self) -> &Path {
@@ -68,8 +68,8 @@ impl Facts for Gate {
     }
 
     fn extent(&self, target: &Target, cuts: &[Cut]) -> Option<Extent> {
-        let (start, size) = sample(target.path())?;
-        let exact = size.bytes <= MOST_BYTES_READ && !cuts.is_empty();
+        let (start, size) = self.sample(target.path())?;
+        let exact = size.bytes <= start.len() as u64 && !cuts.is_empty();
         Some(if exact { Extent::measure(&start, cuts) } else { Extent::estimate(size, cuts) })
     }
 
@@ -113,6 +113,6 @@ impl Facts for Gate {
             files::is_text(&start) && length <= prompt::LARGEST_FILE
         };
         client::key(worker).is_ok()
-            && (!target.exists || files::read_start(target.path(), files::SNIFFED).is_ok_and(fits))
+            && (!target.exists || self.read_start(target.path(), files::SNIFFED).is_ok_and(fits))
     }
 }

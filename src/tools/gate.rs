@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use futures_util::future::BoxFuture;
 
 use super::accounting::Act;
+use super::rehearsal::Rehearsal;
 use super::{refusal, rewrite};
 use crate::budget::usage::Usage;
 use crate::client::permissions::Permissions;
@@ -93,6 +94,8 @@ pub struct Gate {
     pub added_dirs: Vec<PathBuf>,
     /// The caller says that it has had the outline, having no conversation to remember it.
     pub asks_again: bool,
+    /// The recording that stands in for the machine, in a replay.
+    pub(super) rehearsal: Option<Rehearsal>,
     pub(super) usage: OnceLock<Option<f64>>,
     pub(super) permissions: OnceLock<Permissions>,
 }
@@ -101,8 +104,19 @@ impl Gate {
     /// Loads the policy of the project around `cwd`.
     pub fn open(surface: Surface, cwd: PathBuf) -> Self {
         let (dirs, project) = (Dirs::from_env(), Project::find(&cwd));
+        let policy = load::load(&dirs, &project);
+        Self::new(surface, cwd, dirs, project, policy)
+    }
+
+    pub(super) fn new(
+        surface: Surface,
+        cwd: PathBuf,
+        dirs: Dirs,
+        project: Project,
+        policy: Policy,
+    ) -> Self {
         Self {
-            policy: load::load(&dirs, &project),
+            policy,
             dirs,
             project,
             cwd,
@@ -110,6 +124,7 @@ impl Gate {
             conversation: None,
             added_dirs: Vec::new(),
             asks_again: false,
+            rehearsal: None,
             usage: OnceLock::new(),
             permissions: OnceLock::new(),
         }

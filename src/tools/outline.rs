@@ -1,13 +1,12 @@
 //! Carries out `outline`: a file's first lines, a map of the rest, and the next call to make.
 
-use super::facts::{MOST_BYTES_READ, sample};
+use super::facts::MOST_BYTES_READ;
 use super::refusal::{delegation, path_for_shell};
 use super::{Gate, Surface};
 use crate::code::outline::Outline;
 use crate::engine::can_delegate;
 use crate::engine::facts::Target;
 use crate::engine::span::{Cut, Size, select};
-use crate::system::files;
 
 /// A map may always take this many characters, and beyond that a fifth of its file.
 const SMALLEST_MAP: u64 = 2_500;
@@ -42,15 +41,15 @@ fn head<'t>(gate: &Gate, start: &'t [u8]) -> &'t [u8] {
 
 /// The `limit` that makes a Read return the head.
 pub fn head_lines(gate: &Gate, target: &Target) -> Option<u64> {
-    let (start, _) =
-        files::read_start(target.path(), gate.threshold("outline-head-bytes").saturating_add(1))
-            .ok()?;
+    let (start, _) = gate
+        .read_start(target.path(), gate.threshold("outline-head-bytes").saturating_add(1))
+        .ok()?;
     Some(Size::of(head(gate, &start)).lines.max(1))
 }
 
 /// Nothing, when the head is the whole file.
 pub fn outline(gate: &Gate, target: &Target, rule: &str) -> Option<Outlined> {
-    let (start, size) = sample(target.path())?;
+    let (start, size) = gate.sample(target.path())?;
     let head = head(gate, &start);
     if head.len() as u64 >= size.bytes {
         return None;

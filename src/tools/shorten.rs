@@ -108,7 +108,7 @@ pub fn compact(
         text.trim_end_matches('\n'),
         recall::call_for(gate, &id)
     );
-    let is_worthwhile =
-        text.len() < capture.output.len() / 10 * 9 && gate.captures().save(capture).is_ok();
+    let is_worthwhile = text.len() < capture.output.len() / 10 * 9
+        && (gate.rehearsal.is_some() || gate.captures().save(capture).is_ok());
     is_worthwhile.then(|| Compacted { text, rule: firing.rule.clone(), capture: id })
 }

@@ -25,7 +25,7 @@ pub struct StatsArgs {
     badge: bool,
 }
 
-fn start(text: &str) -> Result<Timestamp, &'static str> {
+pub(super) fn start(text: &str) -> Result<Timestamp, &'static str> {
     let now = ZonedDateTime::now();
     let ago = |span: Span| now.checked_sub(span.abs());
     let midnight = |date: Date| date.to_zoned_datetime(now.time_zone().clone());

@@ -46,6 +46,9 @@ impl Gate {
         if rows.is_empty() || !self.policy.ledger.on {
             return;
         }
+        if let Some(rehearsal) = &self.rehearsal {
+            return rehearsal.keep(rows);
+        }
         let surface = match self.surface {
             Surface::Hook => "hook",
             Surface::Mcp => "mcp",
@@ -95,6 +98,9 @@ impl Gate {
         if !self.policy.ledger.on {
             return row;
         }
+        if self.rehearsal.is_some() {
+            return Row { path: name(subject), ..row };
+        }
         let deferred = if row.action == "redirect" { row.baseline } else { 0 };
         let context = self.context();
         let claim = |claims: &mut Vec<Claim>| {
@@ -124,7 +130,9 @@ impl Gate {
 
     /// Whether a read of this file could be a follow-up. It costs one `stat`.
     pub(super) fn may_follow_up(&self, path: &Path) -> bool {
-        self.policy.ledger.on && Subject::File(path).is_claimed(&self.dirs)
+        self.policy.ledger.on
+            && self.rehearsal.is_none()
+            && Subject::File(path).is_claimed(&self.dirs)
     }
 
     /// The rows that charge one call's reads, each of so many tokens, to whatever withheld them.

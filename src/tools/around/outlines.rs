@@ -57,7 +57,7 @@ pub fn in_shell_output(
     let mut output = saved.flatten().unwrap_or(text.into_bytes());
     let mut swaps = Vec::new();
     for read in reads {
-        let Ok((content, _)) = files::read_start(&read.path, LARGEST_OUTPUT) else { continue };
+        let Ok((content, _)) = gate.read_start(&read.path, LARGEST_OUTPUT) else { continue };
         let printed = select(&content, &read.cuts).trim_ascii();
         let found = memmem::find(&output, printed)
             .filter(|_| complete)

@@ -1,0 +1,197 @@
+//! `tokenpolicy replay`: chooses the transcripts and policies, and words the report.
+
+use std::fmt::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{open_gate, print, stats};
+use crate::budget::transcript;
+use crate::policy::Policy;
+use crate::policy::compile::compile;
+use crate::policy::model::Layer;
+use crate::policy::sources::{self, Source};
+use crate::system::dirs::{Project, kdl_files, policy_files};
+use crate::tools::replay::{self, Category, History, Report, RuleSaving};
+
+#[derive(Args)]
+pub struct ReplayArgs {
+    /// Transcripts, or folders of them. By default, your own Claude Code conversations
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only this far back, such as `12h`, `30d` or `4w`, or from a date such as `2026-01-31`
+    #[arg(long, value_name = "AGE", value_parser = stats::start)]
+    since: Option<Timestamp>,
+    /// A folder of policy files to compare with the current policy. Give two to compare those
+    #[arg(long = "policy", value_name = "DIR")]
+    policies: Vec<PathBuf>,
+    /// Take usage to have stood at this percentage, so that tiers apply
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    usage: Option<u8>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &ReplayArgs) -> anyhow::Result<()> {
+    let gate = open_gate()?;
+    let named = |folder: &PathBuf| {
+        anyhow::Ok((folder.display().to_string(), policy_in(folder, &gate.project)?))
+    };
+    let current = || ("the current policy".to_owned(), gate.policy.clone());
+    let (baseline, (name, policy)) = match args.policies.as_slice() {
+        [] => (None, current()),
+        [only] => (Some(current()), named(only)?),
+        [first, second] => (Some(named(first)?), named(second)?),
+        _ => bail!("give `--policy` at most twice"),
+    };
+    let mut files =
+        if args.paths.is_empty() { transcript::own_files(&gate.dirs) } else { Vec::new() };
+    for path in &args.paths {
+        let found = transcript::files(path);
+        files.extend(found.with_context(|| format!("cannot read {}", path.display()))?);
+    }
+    files.sort();
+    files.dedup();
+    let since = args.since.map(Timestamp::as_second);
+    let history =
+        History { dirs: &gate.dirs, files: &files, since, usage: args.usage.map(f64::from) };
+    let report = replay::run(&policy, history)?;
+    let baseline = baseline
+        .map(|(name, policy)| replay::run(&policy, history).map(|report| (name, report)))
+        .transpose()?;
+    if !args.json {
+        return Ok(print(&text(&name, &report, baseline.as_ref())?)?);
+    }
+    let mut fields = serde_json::Map::from_iter([("policy".to_owned(), json!(name))]);
+    fields.extend(serde_json::from_value::<serde_json::Map<_, _>>(json!(report))?);
+    if let Some((name, other)) = baseline {
+        let gain = report.net_saving_percent - other.net_saving_percent;
+        let comparison = json!({ "policy": name, "net_gain_points": gain, "report": other });
+        fields.insert("compared_with".to_owned(), comparison);
+    }
+    Ok(print(&serde_json::to_string_pretty(&fields)?)?)
+}
+
+/// The built-in policy under the files in `folder`, or in its `policies/`. Nothing runs in a
+/// replay, so they need no trust.
+fn policy_in(folder: &Path, project: &Project) -> anyhow::Result<Policy> {
+    let paths = policy_files(folder).or_else(|_| kdl_files(folder));
+    let paths = paths.with_context(|| format!("cannot read the folder {}", folder.display()))?;
+    let mut sources = sources::built_in();
+    sources.extend(paths.into_iter().map(|path| Source::read(Layer::User, path, project)));
+    let compiled = compile(&sources);
+    if let Some(error) = compiled.errors().find_map(|it| Some(it.summary(sources.get(it.file)?))) {
+        bail!("{error}");
+    }
+    Ok(compiled.trusted)
+}
+
+fn money(dollars: f64) -> String {
+    let places = if dollars != 0.0 && dollars.abs() < 0.1 { 4 } else { 2 };
+    format!("{}${:.places$}", if dollars < 0.0 { "-" } else { "" }, dollars.abs())
+}
+
+fn label(category: Category) -> &'static str {
+    match category {
+        Category::LargeReads => "Reads of long files",
+        Category::OtherReads => "Other reads",
+        Category::ShellOutput => "Shell output",
+        Category::SearchResults => "Search results",
+        Category::OtherResults => "Other tool results",
+        Category::IdleRewrites => "Cache rewritten after idling",
+        Category::EverythingElse => "Prompts, replies and the rest",
+    }
+}
+
+fn text(
+    name: &str,
+    report: &Report,
+    baseline: Option<&(String, Report)>,
+) -> Result<String, fmt::Error> {
+    let Report { bill, requests, tool_calls, files, .. } = report;
+    let mut out = String::new();
+    if *requests == 0 {
+        writeln!(
+            out,
+            "No requests found in {files} transcripts. Name a folder of Claude Code's .jsonl files, or go further back."
+        )?;
+    } else {
+        writeln!(
+            out,
+            "{requests} requests and {tool_calls} tool calls in {files} transcripts cost {} at the policy's prices.\n",
+            money(bill.dollars)
+        )?;
+        for (category, dollars) in &bill.categories {
+            writeln!(
+                out,
+                "  {:<30} {:>10} {:>5.1}%",
+                label(*category),
+                money(*dollars),
+                bill.percent(*dollars)
+            )?;
+        }
+        if let Some((name, other)) = baseline {
+            savings(&mut out, name, other)?;
+        }
+        savings(&mut out, name, report)?;
+        if let Some((other_name, other)) = baseline {
+            let gain = report.saving.net_dollars - other.saving.net_dollars;
+            let way = if gain < 0.0 { "less" } else { "more" };
+            writeln!(out, "\n{name} saves {} {way} than {other_name}.", money(gain.abs()))?;
+        }
+        writeln!(
+            out,
+            "\nThe bill's tokens are as billed. Its shares and all savings are estimated."
+        )?;
+    }
+    for model in &bill.unpriced_models {
+        writeln!(out, "No `price` names the model {model:?}, so `price \"*\"` was used.")?;
+    }
+    if report.already_shortened > 0 {
+        writeln!(
+            out,
+            "Results that were already shortened, and are not claimed again: {}.",
+            report.already_shortened
+        )?;
+    }
+    if report.damaged_lines > 0 {
+        writeln!(out, "Damaged lines skipped: {}.", report.damaged_lines)?;
+    }
+    Ok(out)
+}
+
+fn savings(out: &mut String, name: &str, report: &Report) -> fmt::Result {
+    writeln!(
+        out,
+        "\nWith {name}: {} saved, net ({:.1}%). Pessimistic: {} ({:.1}%).",
+        money(report.saving.net_dollars),
+        report.net_saving_percent,
+        money(report.saving.pessimistic_dollars),
+        report.pessimistic_saving_percent,
+    )?;
+    table(out, "Rule", &report.rules)?;
+    table(out, "Not counted: depends on a reaction", &report.depends_on_reaction)
+}
+
+fn table(out: &mut String, title: &str, rules: &[RuleSaving]) -> fmt::Result {
+    if !rules.is_empty() {
+        writeln!(
+            out,
+            "\n  {title:<36} {:>7} {:>10} {:>10} {:>12}",
+            "Hits", "Gross", "Net", "Pessimistic"
+        )?;
+    }
+    rules.iter().try_for_each(|RuleSaving { rule, action, hits, saving, .. }| {
+        let [gross, net, worst] =
+            [saving.gross_dollars, saving.net_dollars, saving.pessimistic_dollars].map(money);
+        writeln!(
+            out,
+            "  {:<36} {hits:>7} {gross:>10} {net:>10} {worst:>12}",
+            format!("{rule}: {action}")
+        )
+    })
+}

@@ -1,0 +1,56 @@
+//! What a policy would have saved on recorded conversations.
+//!
+//! Each transcript is streamed once: `rehearse` puts its calls through the hook's own code, and
+//! `trace` keeps a few numbers for each request and result. `costs` then prices those, counting
+//! once what several files repeat. `docs/replay.md` states the model.
+
+mod assumptions;
+mod costs;
+mod recorded;
+mod rehearse;
+mod report;
+mod trace;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use rayon::prelude::*;
+pub use rehearse::Category;
+pub use report::{Bill, Report, RuleSaving, Saving};
+
+use self::assumptions::Assumptions;
+use super::Gate;
+use crate::policy::Policy;
+use crate::system::dirs::Dirs;
+
+/// Which conversations to replay, and under what conditions.
+#[derive(Clone, Copy, Debug)]
+pub struct History<'h> {
+    /// The user's folders, for their home and their ledger. Nothing is written there.
+    pub dirs: &'h Dirs,
+    /// The transcripts.
+    pub files: &'h [PathBuf],
+    /// Only what happened from this second on is counted.
+    pub since: Option<i64>,
+    /// The usage percentage to assume throughout. Without one, no tier is active.
+    pub usage: Option<f64>,
+}
+
+/// Replays `history` under `policy`.
+pub fn run(policy: &Policy, history: History) -> anyhow::Result<Report> {
+    let follow = |path: &PathBuf| {
+        let mut gate = Gate::rehearsing(policy, &history.dirs.home, path);
+        gate.assume_usage(history.usage);
+        trace::follow(gate, path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let recent =
+        history.files.par_iter().with_max_len(1).filter(|path| !ended_before(path, history.since));
+    let traces = recent.map(follow).collect::<Result<Vec<_>, _>>()?;
+    Ok(costs::price(policy, &Assumptions::of(policy, history.dirs), &traces, history.since))
+}
+
+fn ended_before(path: &Path, since: Option<i64>) -> bool {
+    let written = path.metadata().and_then(|file| file.modified()).ok();
+    let written = written.and_then(|time| jiff::Timestamp::try_from(time).ok());
+    written.zip(since).is_some_and(|(written, since)| written.as_second() < since)
+}
