@@ -1,5 +1,6 @@
 //! How much of the plan is spent.
 
 pub mod prices;
+pub mod totals;
 pub mod transcript;
 pub mod usage;
