@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import print_table, scratch
+from harness import Scratch, print_table, scratch
 
 CALLS = 200
 PLACEHOLDER = "@session@"
@@ -53,7 +53,8 @@ def conversation(chance: random.Random, sources: list[Path]) -> Iterator[dict[st
     for turn in range(CALLS):
         tool, arguments, text, detail = some_call(chance, sources)
         name = f"{PLACEHOLDER}_{turn}"
-        usage = {"cache_read_input_tokens": 20_000 + 1_500 * turn, "output_tokens": 150}
+        cached = 20_000 + 1_500 * turn
+        usage = {"input_tokens": 3, "cache_read_input_tokens": cached, "output_tokens": 150}
         call = {"type": "tool_use", "id": f"toolu_{name}", "name": tool, "input": arguments}
         for block in ({"type": "text", "text": "Next step. " * 20}, call):
             reply = {"id": name, "model": "claude-opus-4-6", "usage": usage, "content": [block]}
@@ -62,27 +63,33 @@ def conversation(chance: random.Random, sources: list[Path]) -> Iterator[dict[st
         yield {"type": "user", "message": {"content": [result]}, "toolUseResult": detail}
 
 
+def generate(place: Scratch, folder: Path, megabytes: int) -> int:
+    """Write that many megabytes of conversations, and return their size in bytes."""
+    endings = {".py", ".rs", ".go", ".ts", ".js"}
+    sources = sorted(path for path in folder.rglob("*") if path.suffix in endings)
+    chance = random.Random(0)
+    common = {"sessionId": PLACEHOLDER, "cwd": "/project", "timestamp": "2026-01-10T10:00:00.000Z"}
+    compact = json.JSONEncoder(separators=(",", ":")).encode
+    texts = [
+        "".join(compact(line | common) + "\n" for line in conversation(chance, sources))
+        for _ in range(DISTINCT_CONVERSATIONS)
+    ]
+    written = count = 0
+    while written < megabytes * 1e6:
+        text = texts[count % len(texts)].replace(PLACEHOLDER, str(count))
+        place.write(f".claude/projects/bench/{count}.jsonl", text)
+        written, count = written + len(text), count + 1
+    return written
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=lambda text: Path(text).resolve())
     parser.add_argument("folder", type=Path)
     parser.add_argument("--megabytes", type=int, default=1_000)
     arguments = parser.parse_args()
-    endings = {".py", ".rs", ".go", ".ts", ".js"}
-    sources = sorted(path for path in arguments.folder.rglob("*") if path.suffix in endings)
-    chance = random.Random(0)
-    common = {"sessionId": PLACEHOLDER, "cwd": "/project", "timestamp": "2026-01-10T10:00:00Z"}
-    texts = [
-        "".join(json.dumps(line | common) + "\n" for line in conversation(chance, sources))
-        for _ in range(DISTINCT_CONVERSATIONS)
-    ]
     with scratch() as place:
-        written = count = 0
-        while written < arguments.megabytes * 1e6:
-            text = texts[count % len(texts)].replace(PLACEHOLDER, str(count))
-            place.write(f".claude/projects/bench/{count}.jsonl", text)
-            written, count = written + len(text), count + 1
-        del texts
+        written = generate(place, arguments.folder, arguments.megabytes)
         run = place.timed([arguments.program, "replay", "--json"], place.home, b"")
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     speed, memory = written / 1e3 / run.milliseconds, used.ru_maxrss / 1e3

@@ -29,6 +29,12 @@ pub fn dollars(tokens: u64, rate: f64) -> f64 {
     tokens as f64 * rate / 1e6
 }
 
+/// Dollars as text, with more places for small sums.
+pub fn money(dollars: f64) -> String {
+    let places = if dollars != 0.0 && dollars.abs() < 0.1 { 4 } else { 2 };
+    format!("{}${:.places$}", if dollars < 0.0 { "-" } else { "" }, dollars.abs())
+}
+
 impl Quote {
     /// What these tokens cost, in dollars.
     pub fn cost(&self, tokens: &Tokens) -> f64 {

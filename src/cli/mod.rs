@@ -3,6 +3,7 @@
 mod check;
 mod choose_worker;
 mod compact;
+mod discover;
 mod doctor;
 mod explain;
 mod replay;
@@ -12,6 +13,7 @@ mod spinner;
 mod stats;
 mod tools;
 mod trust;
+mod usage_totals;
 mod write;
 
 use std::io::{self, Write};
@@ -73,6 +75,11 @@ enum Command {
     Stats(stats::StatsArgs),
     /// Show what a policy would have saved on recorded conversations
     Replay(replay::ReplayArgs),
+    /// Rank what is still wasted, and propose policy that would save it
+    Discover(discover::DiscoverArgs),
+    /// Report what has been used
+    #[command(subcommand)]
+    Usage(usage_totals::Report),
     /// Answer an agent's hook event, given as JSON on standard input
     Hook {
         /// The agent that calls
@@ -145,6 +152,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Call(args) => tools::call(&args)?,
         Command::Stats(args) => stats::run(&args)?,
         Command::Replay(args) => replay::run(&args)?,
+        Command::Discover(args) => discover::run(&args)?,
+        Command::Usage(report) => report.run()?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{open_gate, print, stats};
+use crate::budget::prices::money;
 use crate::budget::transcript;
 use crate::policy::Policy;
 use crate::policy::compile::compile;
@@ -48,14 +49,7 @@ pub fn run(args: &ReplayArgs) -> anyhow::Result<()> {
         [first, second] => (Some(named(first)?), named(second)?),
         _ => bail!("give `--policy` at most twice"),
     };
-    let mut files =
-        if args.paths.is_empty() { transcript::own_files(&gate.dirs) } else { Vec::new() };
-    for path in &args.paths {
-        let found = transcript::files(path);
-        files.extend(found.with_context(|| format!("cannot read {}", path.display()))?);
-    }
-    files.sort();
-    files.dedup();
+    let files = transcript::named_or_own(&gate.dirs, &args.paths)?;
     let since = args.since.map(Timestamp::as_second);
     let history =
         History { dirs: &gate.dirs, files: &files, since, usage: args.usage.map(f64::from) };
@@ -88,11 +82,6 @@ fn policy_in(folder: &Path, project: &Project) -> anyhow::Result<Policy> {
         bail!("{error}");
     }
     Ok(compiled.trusted)
-}
-
-fn money(dollars: f64) -> String {
-    let places = if dollars != 0.0 && dollars.abs() < 0.1 { 4 } else { 2 };
-    format!("{}${:.places$}", if dollars < 0.0 { "-" } else { "" }, dollars.abs())
 }
 
 fn label(category: Category) -> &'static str {

@@ -26,6 +26,7 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "providers.kdl",
     "reads.kdl",
     "replay.kdl",
+    "reports.kdl",
     "safety.kdl",
     "tiers.kdl",
     "workers.kdl"

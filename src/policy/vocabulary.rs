@@ -72,6 +72,8 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     (BULK_READ, Some(Kind::Read)),
     // It reads some paths and edits another, so only its operations have a kind.
     (CODE_WRITE, None),
+    ("cache_stats", Some(Kind::Mcp)),
+    ("discover", Some(Kind::Mcp)),
     ("recall", Some(Kind::Mcp)),
     ("run_command", Some(Kind::Shell)),
     ("status", Some(Kind::Mcp)),

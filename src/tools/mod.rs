@@ -3,10 +3,12 @@
 pub mod accounting;
 pub mod around;
 mod bulk_read;
+mod cache_stats;
 pub mod call;
 pub mod captured;
 pub mod cases;
 mod code_write;
+pub mod discover;
 pub mod explain;
 mod facts;
 pub mod gate;

@@ -9,7 +9,10 @@ use serde_json::Value;
 
 use super::accounting::Receipt;
 use super::call::Call;
-use super::{Caller, Failure, Gate, bulk_read, code_write, recall, run_command, status};
+use super::{
+    Caller, Failure, Gate, bulk_read, cache_stats, code_write, discover, recall, run_command,
+    status,
+};
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};
 use crate::policy::diagnostic::suggest;
@@ -31,8 +34,15 @@ pub struct Tool {
 }
 
 /// Every tool.
-pub const TOOLS: &[Tool] =
-    &[bulk_read::TOOL, code_write::TOOL, run_command::TOOL, recall::TOOL, status::TOOL];
+pub const TOOLS: &[Tool] = &[
+    bulk_read::TOOL,
+    code_write::TOOL,
+    run_command::TOOL,
+    recall::TOOL,
+    status::TOOL,
+    cache_stats::TOOL,
+    discover::TOOL,
+];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.
 pub fn schema_of<T: JsonSchema>() -> Input {

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from collections.abc import Iterator
 
 from loopback import Json, Reply
@@ -22,6 +23,8 @@ class Model:
         self.subagents = {key: list(script) for key, script in subagents.items()}
         self.requests: list[Json] = []
         self.played: list[str] = []
+        # Ids are unique across conversations, as the API's are.
+        self.run = uuid.uuid4().hex[:8]
         self.lock = threading.Lock()
 
     def answer(self, path: str, request: Json) -> Reply | None:
@@ -62,11 +65,11 @@ class Model:
         script = next((s for key, s in self.subagents.items() if key in opening), self.main)
         content: list[Json] = [{"type": "text", "text": "Done."}]
         if script and request.get("tools"):
-            self.played.append(f"toolu_{number:04}")
+            self.played.append(f"toolu_{self.run}{number:04}")
             use = {"type": "tool_use", "id": self.played[-1], **script.pop(0)}
             content = [{"type": "text", "text": "Next step."}, use]
         return {
-            "id": f"msg_{number:04}",
+            "id": f"msg_{self.run}{number:04}",
             "type": "message",
             "role": "assistant",
             "model": request["model"],

@@ -136,11 +136,22 @@ class ClientTest(unittest.TestCase):
         return done.stdout
 
     def converse(
-        self, *calls: Json, folder: str = ".", subagents: dict[str, list[Json]] | None = None
+        self,
+        *calls: Json,
+        folder: str = ".",
+        subagents: dict[str, list[Json]] | None = None,
+        options: tuple[str, ...] = (),
     ) -> Conversation:
         """Have the model make `calls`. Any that would prompt the user comes back as an error."""
         scenario = {
-            "argv": [str(install_client()), "-p", "Begin.", "--permission-mode", "manual"],
+            "argv": [
+                str(install_client()),
+                "-p",
+                "Begin.",
+                "--permission-mode",
+                "manual",
+                *options,
+            ],
             "calls": calls,
             "subagents": subagents or {},
             "worker_record": str(self.worker_record),

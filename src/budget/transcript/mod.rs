@@ -11,6 +11,7 @@ mod record;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 pub use reader::{Detail, Reader};
 pub use record::{Call, Event, Record, Tokens, ToolResult, Usage};
 
@@ -19,6 +20,18 @@ use crate::system::dirs::Dirs;
 /// The user's own transcripts, subagents' included, by path.
 pub fn own_files(dirs: &Dirs) -> Vec<PathBuf> {
     files(&dirs.claude.join("projects")).unwrap_or_default()
+}
+
+/// The transcripts at `paths`, each once, or with no paths the user's own.
+pub fn named_or_own(dirs: &Dirs, paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let mut files = if paths.is_empty() { own_files(dirs) } else { Vec::new() };
+    for path in paths {
+        let found = self::files(path);
+        files.extend(found.with_context(|| format!("cannot read {}", path.display()))?);
+    }
+    files.sort();
+    files.dedup();
+    Ok(files)
 }
 
 /// `path` if it is a file, or else every `.jsonl` at any depth under it, by path.

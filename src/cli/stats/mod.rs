@@ -1,7 +1,7 @@
 //! `tokenpolicy stats`: the ledger's report as text, JSON or a badge.
 
 mod badge;
-mod text;
+pub mod text;
 
 use std::io::{self, Write};
 

@@ -126,7 +126,7 @@ fn losing(rules: &[String]) -> String {
 }
 
 /// Nothing, when there are no lines.
-fn table<const N: usize>(
+pub fn table<const N: usize>(
     header: [&str; N],
     lines: impl IntoIterator<Item = [String; N]>,
 ) -> String {

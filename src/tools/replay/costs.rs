@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::assumptions::{Assumptions, Reaction};
 use super::rehearse::{Category, Change, Kind};
-use super::report::{Report, RuleSaving, Saving};
+use super::report::{Charge, Report, RuleSaving, Saving};
 use super::trace::{Entry, Stretch, Trace, Turn};
 use crate::budget::prices::{self, Quote, dollars};
 use crate::policy::Policy;
@@ -26,6 +26,7 @@ struct Pricer<'t> {
     /// By whether they depend on a reaction, then by rule and action.
     rules: BTreeMap<(bool, &'t str, &'t str), RuleSaving>,
     report: Report,
+    charges: Option<&'t mut HashMap<u64, Charge>>,
 }
 
 /// What one entry's tokens, and a turn after it, cost in dollars.
@@ -45,11 +46,13 @@ pub fn price(
     assumptions: &Assumptions,
     traces: &[Trace],
     since: Option<i64>,
+    charges: Option<&mut HashMap<u64, Charge>>,
 ) -> Report {
     let mut pricer = Pricer {
         policy,
         assumptions,
         since,
+        charges,
         quotes: HashMap::new(),
         last: HashMap::new(),
         subagents: HashMap::new(),
@@ -157,6 +160,7 @@ impl<'t> Pricer<'t> {
             *bill.categories.entry(Category::IdleRewrites).or_default() += excess;
             let held = self.rules.entry((true, "(cold cache)", "hold")).or_default();
             held.hits += 1;
+            self.report.idle_rewrites += 1;
             // The most that holding the prompt could save. What the user then does is not known.
             held.saving.gross_dollars += excess;
         }
@@ -166,13 +170,24 @@ impl<'t> Pricer<'t> {
         let (result, report) = (&entry.result, &mut self.report);
         *report.bill.categories.entry(result.category).or_default() +=
             result.tokens as f64 * place.token;
+        let (removed, added) = (result.changes.iter())
+            .fold((0, 0), |(removed, added), it| (it.removed.max(removed), added + it.added));
+        let left = result.tokens.saturating_sub(removed) + added;
+        // A later copy of the call adds what its own conversation went on paying.
+        let charge = self.charges.as_mut().and_then(|charges| match place.counts {
+            true => Some(charges.entry(entry.id).or_default()),
+            false => charges.get_mut(&entry.id),
+        });
+        if let Some(charge) = charge {
+            charge.tokens = left;
+            charge.dollars += left as f64 * place.token;
+            charge.turn_dollars += place.turn;
+        }
         if place.counts && result.category != Category::EverythingElse {
-            let (removed, added) = (result.changes.iter())
-                .fold((0, 0), |(removed, added), it| (it.removed.max(removed), added + it.added));
             report.tool_calls += 1;
             report.already_shortened += u64::from(result.is_ours);
             report.tool_result_tokens += result.tokens;
-            report.predicted_tool_result_tokens += result.tokens.saturating_sub(removed) + added;
+            report.predicted_tool_result_tokens += left;
         }
         result.changes.iter().for_each(|change| self.change(change, place));
     }

@@ -11,12 +11,14 @@ mod rehearse;
 mod report;
 mod trace;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use rayon::prelude::*;
 pub use rehearse::Category;
-pub use report::{Bill, Report, RuleSaving, Saving};
+pub use report::{Bill, Charge, Report, RuleSaving, Saving};
+pub use trace::hash as key;
 
 use self::assumptions::Assumptions;
 use super::Gate;
@@ -38,6 +40,23 @@ pub struct History<'h> {
 
 /// Replays `history` under `policy`.
 pub fn run(policy: &Policy, history: History) -> anyhow::Result<Report> {
+    priced(policy, history, None)
+}
+
+/// The same, with what each call would still cost, by the [`key`] of its id.
+pub fn itemised(
+    policy: &Policy,
+    history: History,
+) -> anyhow::Result<(Report, HashMap<u64, Charge>)> {
+    let mut charges = HashMap::new();
+    Ok((priced(policy, history, Some(&mut charges))?, charges))
+}
+
+fn priced(
+    policy: &Policy,
+    history: History,
+    charges: Option<&mut HashMap<u64, Charge>>,
+) -> anyhow::Result<Report> {
     let follow = |path: &PathBuf| {
         let mut gate = Gate::rehearsing(policy, &history.dirs.home, path);
         gate.assume_usage(history.usage);
@@ -46,10 +65,17 @@ pub fn run(policy: &Policy, history: History) -> anyhow::Result<Report> {
     let recent =
         history.files.par_iter().with_max_len(1).filter(|path| !ended_before(path, history.since));
     let traces = recent.map(follow).collect::<Result<Vec<_>, _>>()?;
-    Ok(costs::price(policy, &Assumptions::of(policy, history.dirs), &traces, history.since))
+    Ok(costs::price(
+        policy,
+        &Assumptions::of(policy, history.dirs),
+        &traces,
+        history.since,
+        charges,
+    ))
 }
 
-fn ended_before(path: &Path, since: Option<i64>) -> bool {
+/// Whether a transcript was last written before `since`.
+pub fn ended_before(path: &Path, since: Option<i64>) -> bool {
     let written = path.metadata().and_then(|file| file.modified()).ok();
     let written = written.and_then(|time| jiff::Timestamp::try_from(time).ok());
     written.zip(since).is_some_and(|(written, since)| written.as_second() < since)

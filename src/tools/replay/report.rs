@@ -25,6 +25,8 @@ pub struct Report {
     pub tool_calls: u64,
     /// Those whose recorded result was already our work. Nothing is claimed for them.
     pub already_shortened: u64,
+    /// The requests that wrote the cache again after it had expired.
+    pub idle_rewrites: u64,
     /// What the requests cost.
     pub bill: Bill,
     /// The tokens in all tool results, as recorded.
@@ -56,6 +58,17 @@ pub struct Bill {
     pub categories: BTreeMap<Category, f64>,
     /// The models that no `price` names, which were priced by the catch-all.
     pub unpriced_models: BTreeSet<String>,
+}
+
+/// What one call would still cost under the policy.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Charge {
+    /// The size of its result.
+    pub tokens: u64,
+    /// What keeping that in context costs.
+    pub dollars: f64,
+    /// What reading the context for one more turn costs.
+    pub turn_dollars: f64,
 }
 
 /// A saving. A negative one is a loss.

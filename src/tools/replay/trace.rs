@@ -88,7 +88,8 @@ struct Follower {
     models: HashSet<Arc<str>>,
 }
 
-fn hash(id: impl std::hash::Hash) -> u64 {
+/// What an id is kept as.
+pub fn hash(id: impl std::hash::Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
 }
 

@@ -1,0 +1,32 @@
+//! `tokenpolicy discover`: what is still wasted, in any transcripts.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use jiff::Timestamp;
+
+use super::{open_gate, print, stats};
+use crate::budget::transcript;
+use crate::tools::discover;
+
+#[derive(Args)]
+pub struct DiscoverArgs {
+    /// Transcripts, or folders of them. By default, your own recent Claude Code conversations
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only this far back, such as `12h`, `30d` or `4w`, or from a date such as `2026-01-31`
+    #[arg(long, value_name = "AGE", value_parser = stats::start)]
+    since: Option<Timestamp>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &DiscoverArgs) -> anyhow::Result<()> {
+    let gate = open_gate()?;
+    let files = transcript::named_or_own(&gate.dirs, &args.paths)?;
+    let recent = args.paths.is_empty().then(|| discover::days_ago(&gate, None));
+    let since = args.since.map(Timestamp::as_second).or(recent);
+    let found = discover::find(&gate, &files, since, |_| true)?;
+    Ok(print(&if args.json { serde_json::to_string_pretty(&found)? } else { found.to_string() })?)
+}

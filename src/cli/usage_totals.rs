@@ -1,0 +1,95 @@
+//! `tokenpolicy usage totals` and `usage cache`: the reports that come from transcripts.
+
+use std::fmt::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+
+use super::{open_gate, print, stats};
+use crate::budget::cache_stats;
+use crate::budget::prices::money;
+use crate::budget::totals::index::History;
+use crate::budget::totals::{self, Sum, Totals};
+use crate::system::files;
+
+#[derive(Subcommand)]
+pub enum Report {
+    /// Tokens and cost by day and model, from your transcripts
+    Totals(TotalsArgs),
+    /// The prompt cache's hit rate, and why it missed
+    Cache(CacheArgs),
+}
+
+impl Report {
+    pub fn run(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Totals(args) => totals(args),
+            Self::Cache(args) => cache(args),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct TotalsArgs {
+    /// Only this far back, such as `12h`, `7d` or `4w`, or from a date such as `2026-01-31`
+    #[arg(long, value_name = "AGE", value_parser = stats::start)]
+    since: Option<Timestamp>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub struct CacheArgs {
+    /// Where the agent was working. By default, this project
+    #[arg(long, value_name = "DIR")]
+    project_dir: Option<PathBuf>,
+    /// How many of the latest requests to look at
+    #[arg(long, value_name = "N")]
+    last_n: Option<NonZeroUsize>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn totals(args: &TotalsArgs) -> anyhow::Result<()> {
+    let gate = open_gate()?;
+    let totals = totals::since(&gate.dirs, &gate.policy, args.since.unwrap_or(Timestamp::MIN))?;
+    Ok(print(&if args.json { serde_json::to_string_pretty(&totals)? } else { text(&totals)? })?)
+}
+
+fn cache(args: &CacheArgs) -> anyhow::Result<()> {
+    let gate = open_gate()?;
+    let named = args.project_dir.as_ref().map(|folder| files::resolve(&gate.cwd.join(folder)));
+    let folder = named.as_ref().unwrap_or(&gate.project.root);
+    let last = args.last_n.map(usize::from);
+    let stats = cache_stats::of(&History::own(&gate.dirs), &gate.policy, folder, last);
+    Ok(print(&if args.json { serde_json::to_string_pretty(&stats)? } else { stats.to_string() })?)
+}
+
+fn text(totals: &Totals) -> anyhow::Result<String> {
+    let line = |name: String, sum: &Sum| {
+        let [requests, input, output, written, read] =
+            [sum.requests, sum.input, sum.output, sum.cache_write, sum.cache_read]
+                .map(|count| count.to_string());
+        [name, requests, input, output, written, read, money(sum.dollars)]
+    };
+    let rows = totals.rows.iter().map(|row| line(format!("{} {}", row.day, row.model), &row.sum));
+    let mut out = stats::text::table(
+        ["Day and model", "Requests", "Input", "Output", "Cache write", "Cache read", "Cost"],
+        rows.chain([line("Total".to_owned(), &totals.sum)]),
+    );
+    writeln!(out, "\nTokens are as billed, and costs are at the policy's prices.")?;
+    for model in &totals.guessed_prices {
+        writeln!(out, "No `price` names the model {model:?}, so its cost is a guess.")?;
+    }
+    if totals.damaged_lines > 0 {
+        writeln!(out, "Damaged lines skipped: {}.", totals.damaged_lines)?;
+    }
+    if totals.unreadable_files > 0 {
+        writeln!(out, "Transcripts that could not be read: {}.", totals.unreadable_files)?;
+    }
+    Ok(out)
+}
