@@ -3,6 +3,7 @@
 import contextlib
 import json
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -34,6 +35,7 @@ def serve(answer: Callable[[str, Json], Reply | None], port: int = 0) -> Iterato
             self.send_response(200)
             self.send_header("content-type", reply.content_type)
             self.send_header("content-length", str(len(encoded)))
+            self.send_header("request-id", f"req_{uuid.uuid4().hex}")
             self.end_headers()
             self.wfile.write(encoded)
 

@@ -13,6 +13,10 @@ USAGE = {
     "cache_read_input_tokens": 3000,
     "output_tokens": 20,
 }
+BILLED = {
+    **USAGE,
+    "cache_creation": {"ephemeral_5m_input_tokens": 200, "ephemeral_1h_input_tokens": 0},
+}
 
 
 class Model:
@@ -74,7 +78,7 @@ class Model:
             "role": "assistant",
             "model": request["model"],
             "content": content,
-            "usage": USAGE,
+            "usage": BILLED,
             "stop_sequence": None,
             "stop_reason": "tool_use" if content[-1]["type"] == "tool_use" else "end_turn",
         }
@@ -89,7 +93,7 @@ def _text(content: str | list[Json]) -> str:
 
 
 def _stream(message: Json) -> Iterator[Json]:
-    opening: Json = {"content": [], "stop_reason": None, "usage": {**USAGE, "output_tokens": 1}}
+    opening: Json = {"content": [], "stop_reason": None, "usage": {**BILLED, "output_tokens": 1}}
     yield {"type": "message_start", "message": {**message, **opening}}
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
