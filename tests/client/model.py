@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from collections.abc import Iterator
 
 from loopback import Json, Reply
@@ -11,6 +12,10 @@ USAGE = {
     "cache_creation_input_tokens": 200,
     "cache_read_input_tokens": 3000,
     "output_tokens": 20,
+}
+BILLED = {
+    **USAGE,
+    "cache_creation": {"ephemeral_5m_input_tokens": 200, "ephemeral_1h_input_tokens": 0},
 }
 
 
@@ -22,6 +27,8 @@ class Model:
         self.subagents = {key: list(script) for key, script in subagents.items()}
         self.requests: list[Json] = []
         self.played: list[str] = []
+        # Ids are unique across conversations, as the API's are.
+        self.run = uuid.uuid4().hex[:8]
         self.lock = threading.Lock()
 
     def answer(self, path: str, request: Json) -> Reply | None:
@@ -62,16 +69,16 @@ class Model:
         script = next((s for key, s in self.subagents.items() if key in opening), self.main)
         content: list[Json] = [{"type": "text", "text": "Done."}]
         if script and request.get("tools"):
-            self.played.append(f"toolu_{number:04}")
+            self.played.append(f"toolu_{self.run}{number:04}")
             use = {"type": "tool_use", "id": self.played[-1], **script.pop(0)}
             content = [{"type": "text", "text": "Next step."}, use]
         return {
-            "id": f"msg_{number:04}",
+            "id": f"msg_{self.run}{number:04}",
             "type": "message",
             "role": "assistant",
             "model": request["model"],
             "content": content,
-            "usage": USAGE,
+            "usage": BILLED,
             "stop_sequence": None,
             "stop_reason": "tool_use" if content[-1]["type"] == "tool_use" else "end_turn",
         }
@@ -86,7 +93,7 @@ def _text(content: str | list[Json]) -> str:
 
 
 def _stream(message: Json) -> Iterator[Json]:
-    opening: Json = {"content": [], "stop_reason": None, "usage": {**USAGE, "output_tokens": 1}}
+    opening: Json = {"content": [], "stop_reason": None, "usage": {**BILLED, "output_tokens": 1}}
     yield {"type": "message_start", "message": {**message, **opening}}
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
