@@ -9,7 +9,7 @@ use super::language::Language;
 use super::lines::Lines;
 use super::outline::indentation;
 use super::shapes::{self, Shape, opens_block};
-use super::skim::Skim;
+use super::skim::{Keep, Skim};
 use super::source::{Source, code_children};
 
 /// How many wrappers, branches or sub-expressions are followed.
@@ -22,7 +22,7 @@ pub(super) fn extract(language: Language, lines: &Lines) -> Option<Vec<Entry>> {
 
 /// The quick way, which gives up at any sign of an error.
 pub(super) fn from_skim(language: Language, lines: &Lines) -> Option<Vec<Entry>> {
-    let skim = Skim::of(language, lines)?;
+    let skim = Skim::of(language, lines, Keep::Outermost)?;
     let tree = language.parse(&skim.text).filter(|tree| !tree.root_node().has_error())?;
     Some(walk(Source { language, lines, skim: &skim }, &tree, false))
 }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 /// Larger texts are not parsed.
@@ -18,19 +19,29 @@ const FEED_BYTES: usize = 512;
 const MAX_REREADS: usize = 32;
 
 /// A language with a tree-sitter grammar.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Language {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each variant is a language's name")]
+pub enum Language {
     Rust,
     Python,
     JavaScript,
     TypeScript,
     Tsx,
     Go,
+    Java,
+    C,
+    Cpp,
+    CSharp,
+    Ruby,
+    Php,
+    Kotlin,
+    Swift,
+    Shell,
 }
 
 impl Language {
     /// The language that a file's extension names or, without one, its `#!` line.
-    pub(super) fn of(path: &Path, text: &str) -> Option<Self> {
+    pub fn of(path: &Path, text: &str) -> Option<Self> {
         match extension(path).as_str() {
             "rs" => Some(Self::Rust),
             "py" | "pyi" | "pyw" => Some(Self::Python),
@@ -38,6 +49,19 @@ impl Language {
             "ts" | "mts" | "cts" => Some(Self::TypeScript),
             "tsx" => Some(Self::Tsx),
             "go" => Some(Self::Go),
+            "java" => Some(Self::Java),
+            "h" if text.lines().any(is_cpp_line) => Some(Self::Cpp),
+            "c" | "h" => Some(Self::C),
+            "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "h++" | "ipp" | "tcc" => {
+                Some(Self::Cpp)
+            }
+            "cs" => Some(Self::CSharp),
+            "rb" | "rake" | "gemspec" => Some(Self::Ruby),
+            "php" | "phtml" => Some(Self::Php),
+            "kt" | "kts" => Some(Self::Kotlin),
+            "swift" => Some(Self::Swift),
+            "sh" | "bash" => Some(Self::Shell),
+            "" if path.ends_with("Rakefile") || path.ends_with("Gemfile") => Some(Self::Ruby),
             "" => Self::of_script(text),
             _ => None,
         }
@@ -47,20 +71,25 @@ impl Language {
         let command = text.trim_start_matches('\u{feff}').strip_prefix("#!")?.lines().next()?;
         command.split([' ', '\t', '/']).find_map(|word| match word {
             "node" | "nodejs" => Some(Self::JavaScript),
+            "sh" | "bash" | "dash" => Some(Self::Shell),
+            "ruby" => Some(Self::Ruby),
+            "php" => Some(Self::Php),
             _ => word.starts_with("python").then_some(Self::Python),
         })
     }
 
     /// Whether it is JavaScript or a kind of TypeScript.
-    pub(super) fn is_ecmascript(self) -> bool {
+    pub fn is_ecmascript(self) -> bool {
         matches!(self, Self::JavaScript | Self::TypeScript | Self::Tsx)
     }
 
-    /// The syntax tree of `text`, unless that takes more than the bounds allow.
-    pub(super) fn parse(self, text: &str) -> Option<Tree> {
-        if text.len() > MAX_BYTES {
-            return None;
-        }
+    /// Whether it is C or C++.
+    pub fn is_c_family(self) -> bool {
+        matches!(self, Self::C | Self::Cpp)
+    }
+
+    /// Its tree-sitter grammar.
+    pub fn grammar(self) -> tree_sitter::Language {
         let grammar = match self {
             Self::Rust => tree_sitter_rust::LANGUAGE,
             Self::Python => tree_sitter_python::LANGUAGE,
@@ -68,9 +97,26 @@ impl Language {
             Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
             Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
             Self::Go => tree_sitter_go::LANGUAGE,
+            Self::Java => tree_sitter_java::LANGUAGE,
+            Self::C => tree_sitter_c::LANGUAGE,
+            Self::Cpp => tree_sitter_cpp::LANGUAGE,
+            Self::CSharp => tree_sitter_c_sharp::LANGUAGE,
+            Self::Ruby => tree_sitter_ruby::LANGUAGE,
+            Self::Php => tree_sitter_php::LANGUAGE_PHP,
+            Self::Kotlin => tree_sitter_kotlin_ng::LANGUAGE,
+            Self::Swift => tree_sitter_swift::LANGUAGE,
+            Self::Shell => tree_sitter_bash::LANGUAGE,
         };
+        grammar.into()
+    }
+
+    /// The syntax tree of `text`, unless that takes more than the bounds allow.
+    pub fn parse(self, text: &str) -> Option<Tree> {
+        if text.len() > MAX_BYTES {
+            return None;
+        }
         let mut parser = Parser::new();
-        parser.set_language(&grammar.into()).ok()?;
+        parser.set_language(&self.grammar()).ok()?;
         let mut spent = 0;
         let mut progress = |state: &ParseState| {
             spent += if state.has_error() { RECOVERY_COST } else { 1 };
@@ -89,6 +135,24 @@ impl Language {
         let options = ParseOptions::new().progress_callback(&mut progress);
         parser.parse_with_options(&mut feed, None, Some(options)).filter(|_| feeds_left > 0)
     }
+}
+
+/// Whether a line of a header starts in a way that C's never do.
+fn is_cpp_line(line: &str) -> bool {
+    let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
+    let starts = [
+        "class ",
+        "namespace ",
+        "template <",
+        "template<",
+        "using ",
+        "virtual ",
+        "public:",
+        "private:",
+    ];
+    starts.iter().any(|start| line.starts_with(start))
+        || line.starts_with("#include <") && !line.contains('.')
+        || line.ends_with(';') && line.contains("std::")
 }
 
 /// A path's extension in lower case; empty if it has none.

@@ -4,11 +4,12 @@
 
 mod definitions;
 mod entry;
-mod language;
+pub mod language;
 mod lines;
 pub mod outline;
 mod shapes;
 mod skim;
 mod source;
+pub mod symbols;
 
 pub use language::parses;

@@ -41,12 +41,28 @@ pub(super) fn shape(language: Language, kind: &str) -> Shape {
         Language::Python => python(kind),
         Language::Go => go(kind),
         Language::JavaScript | Language::TypeScript | Language::Tsx => ecmascript(kind),
+        _ => declared(kind),
     }
+}
+
+/// Whether a language's outline is made from its symbols.
+pub(super) fn is_declared(language: Language) -> bool {
+    !language.is_ecmascript()
+        && !matches!(language, Language::Rust | Language::Python | Language::Go)
 }
 
 /// Whether the statements of a JavaScript block of so many `lines` are listed.
 pub(super) fn opens_block(lines: usize, is_argument: bool) -> bool {
     lines > if is_argument { CALLBACK_LINES } else { LONG_LINES }
+}
+
+/// The languages that are outlined from their symbols, which need only know what surrounds one.
+fn declared(kind: &str) -> Shape {
+    match kind {
+        "annotation" | "marker_annotation" | "attribute" | "attribute_list" => Shape::Prefix,
+        "template_declaration" | "declaration_command" | "linkage_specification" => Shape::Wrapper,
+        _ => Shape::Statement,
+    }
 }
 
 fn rust(kind: &str) -> Shape {

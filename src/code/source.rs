@@ -25,10 +25,7 @@ impl<'a> Source<'a> {
         body: Option<Node>,
         kind: Kind,
     ) -> String {
-        let mut cursor = outer.walk();
-        let mut tokens = outer.children(&mut cursor);
-        let opening = tokens.find(|&part| !part.is_extra() && self.shape(part) != Shape::Prefix);
-        let start = self.start(opening.unwrap_or(outer));
+        let start = self.start(self.opening(outer).unwrap_or(outer));
         let header = match body {
             Some(body) if kind == Kind::Definition => {
                 let end = self.start(body).max(start);
@@ -45,6 +42,12 @@ impl<'a> Source<'a> {
                 let colon = node.children(&mut node.walk()).find(|part| part.kind() == ":");
                 colon.map_or(header, |colon| self.lines.slice(start, self.start(colon)))
             }
+            Language::Ruby if kind == Kind::Definition => {
+                let last = ["parameters", "superclass", "name"]
+                    .iter()
+                    .find_map(|f| node.child_by_field_name(f));
+                last.map_or(header, |last| self.lines.slice(start, self.end(last)))
+            }
             _ => header,
         };
         let limit = if kind == Kind::Definition { SIGNATURE_CHARS } else { HINT_CHARS };
@@ -53,6 +56,15 @@ impl<'a> Source<'a> {
             header = header.trim_end_matches('{');
         }
         one_line(header, limit)
+    }
+
+    /// The first part of `node` that is not a decorator, attribute or annotation.
+    pub(super) fn opening<'t>(&self, node: Node<'t>) -> Option<Node<'t>> {
+        let mut cursor = node.walk();
+        node.children(&mut cursor).find_map(|part| match part.kind() {
+            "modifiers" => self.opening(part),
+            _ => (!part.is_extra() && self.shape(part) != Shape::Prefix).then_some(part),
+        })
     }
 
     /// Whether `node` is a macro or Go type, whose braces the grammar does not call a body.
@@ -68,16 +80,17 @@ impl<'a> Source<'a> {
                 Some(name) => format!("impl {name} for {}", field("type")?),
                 None => format!("impl {}", field("type")?),
             },
-            "method_declaration" => {
-                let receiver = field("receiver")?.split(['[', ')']).next()?.trim_end();
-                format!("{}.{}", receiver.rsplit([' ', '*', '(']).next()?, field("name")?)
-            }
+            "method_declaration" => format!("{}.{}", self.receiver(node)?, field("name")?),
             "call_expression" => {
                 let title = node.child_by_field_name("arguments")?.named_child(0)?;
                 let is_title = self.language.is_ecmascript() && title.kind().ends_with("string");
                 return is_title.then(|| one_line(self.text(title), SIGNATURE_CHARS));
             }
-            "assignment" | "const_spec" | "var_spec" => self.targets(node).join(", "),
+            "assignment" | "const_spec" | "var_spec" => targets(node)
+                .into_iter()
+                .map(|target| self.text(target))
+                .collect::<Vec<_>>()
+                .join(", "),
             "shorthand_property_identifier" => self.text(node).to_owned(),
             "for_statement" | "for_in_statement" => return None,
             _ => ["name", "left", "key", "property"].into_iter().find_map(field)?.to_owned(),
@@ -85,15 +98,10 @@ impl<'a> Source<'a> {
         Some(one_line(&name, 2 * SIGNATURE_CHARS))
     }
 
-    /// Every name in Python's `a = b = 1` or Go's `var a, b int`.
-    fn targets(&self, node: Node) -> Vec<&'a str> {
-        let chain = std::iter::successors(Some(node), |link| {
-            link.child_by_field_name("right").filter(|right| right.kind() == "assignment")
-        });
-        let mut targets: Vec<_> = chain.filter_map(|n| n.child_by_field_name("left")).collect();
-        targets
-            .extend(node.children_by_field_name("name", &mut node.walk()).filter(Node::is_named));
-        targets.into_iter().map(|target| self.text(target)).collect()
+    /// The type of a Go method's receiver.
+    pub(super) fn receiver(&self, method: Node) -> Option<&'a str> {
+        let receiver = self.text(method.child_by_field_name("receiver")?);
+        receiver.split(['[', ')']).next()?.trim_end().rsplit([' ', '*', '(']).next()
     }
 
     /// Whether `node` is a CommonJS import.
@@ -107,7 +115,10 @@ impl<'a> Source<'a> {
     /// The first line of the comments directly above line `first`, or `first` without any.
     /// Line `taken` and those before it are never claimed.
     pub(super) fn comment_start(&self, mut first: usize, taken: usize) -> usize {
-        let marker = if self.language == Language::Python { "#" } else { "//" };
+        let marker = match self.language {
+            Language::Python | Language::Ruby | Language::Shell => "#",
+            _ => "//",
+        };
         let mut in_block = false;
         // Some styles leave a blank line under a `/** … */` comment.
         let is_spaced = self.lines.line(first - 1).is_empty()
@@ -115,7 +126,7 @@ impl<'a> Source<'a> {
         for number in (taken + 1..first - usize::from(is_spaced)).rev() {
             let line = self.lines.line(number).trim_start();
             let is_comment = line.starts_with(marker);
-            in_block |= !is_comment && line.ends_with("*/");
+            in_block |= marker == "//" && !is_comment && line.ends_with("*/");
             if in_block {
                 in_block = !line.contains("/*");
             } else if !is_comment || line.starts_with("//!") || line.starts_with("#!") {
@@ -130,12 +141,12 @@ impl<'a> Source<'a> {
         shape(self.language, node.kind())
     }
 
-    fn start(&self, node: Node) -> usize {
+    pub(super) fn start(&self, node: Node) -> usize {
         self.skim.original(node.start_byte())
     }
 
     /// Where its last token ends. Grammars attach trailing comments to a node unpredictably.
-    fn end(&self, node: Node) -> usize {
+    pub(super) fn end(&self, node: Node) -> usize {
         let mut cursor = node.walk();
         let mut end = node.end_byte();
         while cursor.goto_last_child() {
@@ -163,11 +174,21 @@ impl<'a> Source<'a> {
     }
 }
 
-fn is_comment(node: Node) -> bool {
+pub(super) fn is_comment(node: Node) -> bool {
     node.is_extra() && !node.is_error()
 }
 
 /// The named children of `node`, less comments.
 pub(super) fn code_children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|&child| !is_comment(child)).collect()
+}
+
+/// Every name in Python's `a = b = 1` or Go's `var a, b int`.
+pub(super) fn targets(node: Node) -> Vec<Node> {
+    let chain = std::iter::successors(Some(node), |link| {
+        link.child_by_field_name("right").filter(|right| right.kind() == "assignment")
+    });
+    let mut targets: Vec<_> = chain.filter_map(|n| n.child_by_field_name("left")).collect();
+    targets.extend(node.children_by_field_name("name", &mut node.walk()).filter(Node::is_named));
+    targets
 }

@@ -59,6 +59,14 @@ pub(in crate::code) fn entries(
     list(lines, blocks(lines, range), depth, false)
 }
 
+/// The lines of each outermost block in `range`.
+pub(in crate::code) fn spans(
+    lines: &Lines,
+    range: RangeInclusive<usize>,
+) -> Vec<RangeInclusive<usize>> {
+    blocks(lines, range).iter().map(|block| block.first..=block.last).collect()
+}
+
 /// The parts of `parent`, if it has more than one.
 pub(super) fn inside(lines: &Lines, parent: &Entry) -> Vec<Entry> {
     let found = blocks(lines, parent.first_line..=parent.last_line);

@@ -4,6 +4,7 @@
 //! chunks, which suit any text.
 
 mod chunks;
+mod declared;
 mod headings;
 pub(super) mod indentation;
 mod render;
@@ -18,6 +19,7 @@ use super::entry::{LONG_LINES, MAX_DEPTH};
 pub use super::language::parses;
 use super::language::{Language, extension};
 use super::lines::Lines;
+use super::shapes::is_declared;
 
 /// A text whose lines average more bytes than this is minified, or is data.
 const MINIFIED_LINE_BYTES: usize = 1000;
@@ -61,9 +63,11 @@ fn structure(path: &Path, lines: &Lines) -> Option<Vec<Entry>> {
         "rst" | "txt" | "rest" => headings::underlined(lines),
         "toml" | "ini" | "cfg" | "conf" | "lock" => headings::bracketed(lines),
         "po" | "pot" => headings::messages(lines),
-        _ => Language::of(path, lines.text())
-            .and_then(|language| definitions::extract(language, lines))
-            .unwrap_or_default(),
+        _ => match Language::of(path, lines.text()) {
+            Some(language) if is_declared(language) => declared::entries(language, lines),
+            Some(language) => definitions::extract(language, lines).unwrap_or_default(),
+            None => Vec::new(),
+        },
     };
     if named.is_empty() { indentation::of_file(lines) } else { Some(named) }
 }

@@ -1,10 +1,10 @@
-//! What can be cut from Rust, Go, JavaScript and TypeScript: comments, and the insides of the
+//! What can be cut from the languages with braces: comments, and the insides of the
 //! brackets that an outline does not open.
 
 use super::{Cut, Scanner, cut};
 use crate::code::language::Language;
 use crate::code::lines::Lines;
-use crate::code::shapes::opens_block;
+use crate::code::shapes::{is_declared, opens_block};
 
 /// What the words so far say about the next `{`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -75,6 +75,13 @@ impl Lexer<'_> {
                 cut(&mut self.cuts, start..self.scanner.at, " ");
                 return Some(self.previous);
             }
+            b'#' if self.has_directives() && !self.scanner.rest().starts_with(b"[") => {
+                self.directive()?;
+                return Some(self.previous);
+            }
+            b'"' if self.is_declared() => self.declared_string(start)?,
+            b'\'' if self.is_declared() => self.declared_quote(start)?,
+            b'<' if self.language == Language::Php && self.scanner.eat(b"<<") => return None,
             b'/' if script && self.starts_regex() => self.regex()?,
             b'\'' if rust => self.character_or_lifetime()?,
             // An apostrophe straight after a letter is prose in JSX.
@@ -113,6 +120,18 @@ impl Lexer<'_> {
             }
             return Some(OPERAND);
         }
+        if self.is_declared() {
+            match word {
+                b"fun" | b"func" | b"function" => self.header = Header::Function,
+                b"class" | b"struct" | b"union" | b"enum" | b"interface" | b"record"
+                | b"object" | b"namespace" | b"extern" | b"trait" | b"protocol" | b"extension"
+                | b"actor" => {
+                    self.header = Header::Container;
+                }
+                _ => {}
+            }
+            return Some(OPERAND);
+        }
         match word {
             b"class" if spaced => self.header = Header::Container,
             b"return" | b"typeof" | b"case" | b"from" | b"import" => return Some(KEYWORD),
@@ -138,6 +157,13 @@ impl Lexer<'_> {
         let next = self.scanner.rest().trim_ascii_start().first();
         let ends_header = closer == b'}' && !matches!(next, Some(b'>' | b','));
         self.header = if ends_header { Header::Unknown } else { open.header };
+        let has_parameters = closer == b')' && self.is_declared();
+        if has_parameters
+            && (self.header == Header::Unknown
+                || self.language.is_c_family() && next == Some(&b'{'))
+        {
+            self.header = Header::Function;
+        }
         if let Some(filler) = self.filler(&open) {
             cut(&mut self.cuts, open.inside..self.scanner.at - 1, filler);
         }
@@ -151,6 +177,9 @@ impl Lexer<'_> {
             (Language::Rust, b'(') => open.header == Header::Function,
             (Language::Rust, _) => open.header != Header::Container,
             (Language::Go, bracket) => bracket == b'{',
+            (_, bracket) if self.is_declared() => {
+                bracket == b'{' && (open.header == Header::Function || open.after == b'=')
+            }
             (_, b'[') => open.after == b'=',
             (_, b'(') => false,
             _ => {
@@ -165,16 +194,62 @@ impl Lexer<'_> {
         emptied.then_some(" ")
     }
 
+    fn is_declared(&self) -> bool {
+        is_declared(self.language)
+    }
+
+    /// Whether `#` takes the rest of its line.
+    fn has_directives(&self) -> bool {
+        self.language.is_c_family() || matches!(self.language, Language::CSharp | Language::Php)
+    }
+
+    /// Moves past a preprocessor line and those that continue it.
+    fn directive(&mut self) -> Option<()> {
+        while !matches!(self.scanner.rest().first(), None | Some(b'\n')) {
+            match self.scanner.next()? {
+                b'\\' => self.scanner.skip_escaped(),
+                b'/' if self.scanner.rest().starts_with(b"*") => self.comment()?,
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    /// Moves past a string. Those with delimiters of their own choosing are left to the parser.
+    fn declared_string(&mut self, start: usize) -> Option<()> {
+        match self.scanner.bytes.get(..start)? {
+            [.., b'R' | b'#'] => None,
+            [.., b'@'] | [.., b'@', b'$'] => {
+                self.scanner.skip_past(b"\"")?;
+                while self.scanner.eat(b"\"") {
+                    self.scanner.skip_past(b"\"")?;
+                }
+                Some(())
+            }
+            _ if self.scanner.eat(b"\"\"") => self.scanner.skip_past(b"\"\"\""),
+            _ => self.scanner.skip_string(b"\"", self.language == Language::Php),
+        }
+    }
+
+    /// Moves past a character or string in single quotes, unless the quote separates digits.
+    fn declared_quote(&mut self, start: usize) -> Option<()> {
+        if self.scanner.bytes.get(start.wrapping_sub(1)).is_some_and(u8::is_ascii_digit) {
+            return Some(());
+        }
+        self.scanner.skip_string(b"'", self.language == Language::Php)
+    }
+
     fn comment(&mut self) -> Option<()> {
         if self.scanner.next()? == b'/' {
             self.scanner.skip_to_line_end();
             return Some(());
         }
+        let nests = matches!(self.language, Language::Rust | Language::Kotlin | Language::Swift);
         let mut depth = 1;
         while depth > 0 {
             if self.scanner.eat(b"*/") {
                 depth -= 1;
-            } else if self.language == Language::Rust && self.scanner.eat(b"/*") {
+            } else if nests && self.scanner.eat(b"/*") {
                 depth += 1;
             } else {
                 self.scanner.next()?;

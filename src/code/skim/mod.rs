@@ -20,6 +20,15 @@ struct Cut {
     filler: &'static str,
 }
 
+/// Which definitions a skim of Python leaves in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keep {
+    /// Those outside functions.
+    Outermost,
+    /// Those inside functions too.
+    Nested,
+}
+
 /// A shortened text, and the way back to the original.
 pub(super) struct Skim {
     pub(super) text: String,
@@ -29,10 +38,11 @@ pub(super) struct Skim {
 
 impl Skim {
     /// `None` if strings or brackets do not close, which leaves the matter to the real parser.
-    pub(super) fn of(language: Language, lines: &Lines) -> Option<Self> {
+    pub(super) fn of(language: Language, lines: &Lines, keep: Keep) -> Option<Self> {
         let scanner = Scanner { bytes: lines.text().as_bytes(), at: lines.start(1) };
         let cuts = match language {
-            Language::Python => python::cuts(scanner),
+            Language::Python => python::cuts(scanner, keep),
+            Language::Ruby | Language::Shell => None,
             _ => braces::cuts(scanner, language, lines),
         }?;
         let mut skim = Self { text: String::new(), ends: Vec::new() };

@@ -1,7 +1,7 @@
 //! What can be cut from Python: function bodies, comments, and the insides of brackets and of
 //! triple-quoted strings.
 
-use super::{Cut, Scanner, cut};
+use super::{Cut, Keep, Scanner, cut};
 use crate::code::lines::indent;
 
 /// A function whose body is being passed over.
@@ -10,7 +10,7 @@ struct Function {
     header_end: usize,
 }
 
-pub(super) fn cuts(mut scanner: Scanner) -> Option<Vec<Cut>> {
+pub(super) fn cuts(mut scanner: Scanner, keep: Keep) -> Option<Vec<Cut>> {
     let mut cuts = Vec::new();
     let mut function: Option<Function> = None;
     let mut code_end = 0;
@@ -32,6 +32,9 @@ pub(super) fn cuts(mut scanner: Scanner) -> Option<Vec<Cut>> {
         }
         code_end = logical_line(&mut scanner, &mut cuts)?.max(code_end);
         let defines = statement.starts_with(b"def ") || statement.starts_with(b"async def ");
+        if keep == Keep::Nested && (defines || statement.starts_with(b"class ")) {
+            function = None;
+        }
         if defines && function.is_none() && scanner.bytes.get(code_end - 1) == Some(&b':') {
             function = Some(Function { indent: width, header_end: code_end });
         }
