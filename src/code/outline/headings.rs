@@ -1,4 +1,4 @@
-//! Outlines of texts that headings divide: Markdown, reStructuredText, TOML and INI, and gettext.
+//! Outlines of texts that headings divide: Markdown, reStructuredText, INI, and gettext.
 
 use crate::code::entry::{Entry, HINT_CHARS, Kind, MAX_DEPTH, SIGNATURE_CHARS, one_line};
 use crate::code::lines::{Lines, indent};

@@ -11,7 +11,7 @@ use crate::code::entry::{
 use crate::code::lines::{Lines, indent};
 
 /// The members of a class or mapping longer than this are listed.
-const CONTAINER_LINES: usize = 30;
+pub(super) const CONTAINER_LINES: usize = 30;
 /// How comments, attributes and decorators start.
 const PREFIXES: [&str; 9] = ["//", "/*", "*", "# ", "##", "#[", "@", "-- ", "<!--"];
 /// Words that go on with, or close, the block above them.

@@ -1,12 +1,13 @@
 //! A map of a file: what it holds and on which lines, so that an agent reads only what it needs.
 //!
-//! The best reading that applies wins: a grammar, then headings, then indentation, then even
+//! The best reading that applies wins: a grammar, keys or headings, then indentation, then even
 //! chunks, which suit any text.
 
 mod chunks;
 mod declared;
 mod headings;
 pub(super) mod indentation;
+mod keys;
 mod render;
 #[cfg(test)]
 mod tests;
@@ -61,7 +62,10 @@ fn structure(path: &Path, lines: &Lines) -> Option<Vec<Entry>> {
         "log" | "csv" | "tsv" | "jsonl" | "ndjson" => return None,
         "md" | "markdown" | "mdx" | "mdc" => headings::markdown(lines),
         "rst" | "txt" | "rest" => headings::underlined(lines),
-        "toml" | "ini" | "cfg" | "conf" | "lock" => headings::bracketed(lines),
+        "json" | "jsonc" | "ipynb" => keys::json(lines),
+        "yaml" | "yml" => keys::yaml(lines),
+        "toml" => keys::toml(lines),
+        "ini" | "cfg" | "conf" | "lock" => headings::bracketed(lines),
         "po" | "pot" => headings::messages(lines),
         _ => match Language::of(path, lines.text()) {
             Some(language) if is_declared(language) => declared::entries(language, lines),

@@ -256,24 +256,63 @@ fn headings() {
     let rest = "===\nTop\n===\n\nOne\n---\ntext\n\nTwo\n---\n";
     assert_map("a.rst", rest, &["1-10 Top", " 5-8 One", " 9-10 Two"]);
     let toml = "[a]\nx = [\n    [1]\n]\n# Why.\n[[bin]]\nname = 'b'\n";
-    assert_map("a.toml", toml, &["1-4 [a]", "5-7 [[bin]] name = 'b'"]);
+    assert_map("a.toml", toml, &["1-4 a", "5-7 bin[0] name = 'b'"]);
+    assert_map("a.ini", "[a]\nx = 1\n[b]\n", &["1-2 [a]", "3 [b]"]);
     assert_map("a.po", "#: a.py\nmsgid \"Yes\"\nmsgstr \"Ja\"\n", &["1-3 \"Yes\""]);
 }
 
 #[test]
 fn other_languages_are_read_by_indentation() {
     let c = "// Adds.\nint add(int a)\n{\n#if X\n    go();\n#endif\nout:\n    return a;\n}\n";
-    assert_map("a.c", c, &["1-9 int add(int a)"]);
-    assert_map("a.rb", "def a\n    1\nrescue\n    2\nend\n", &["1-5 def a"]);
-    assert_map("a.yml", "steps:\n- a\n- b\nend:\n    c: 1\n", &["1-3 steps:", "4-5 end:"]);
+    assert_map("a.m", c, &["1-9 int add(int a)"]);
+    assert_map("a.cr", "def a\n    1\nrescue\n    2\nend\n", &["1-5 def a"]);
+    assert_map("a.yml", "steps:\n- a\n- b\nend:\n    c: 1\n", &["1-3 steps", "4-5 end"]);
 
     let methods = repeat(9, |n| format!("  @Override\n  void m{n}() {{\n    go();\n  }}\n"));
-    let java = outline("A.java", &format!("public class A {{\n{methods}}}\n")).entries;
+    let java = outline("A.groovy", &format!("public class A {{\n{methods}}}\n")).entries;
     let last = &java[9];
     assert_eq!((&*java[0].name, &*last.name, last.first_line, last.last_line), ("A", "m8", 34, 37));
 
     let keys = repeat(12, |n| format!("  \"k{n}\": {{\n    \"a\": 1\n  }},\n"));
-    assert_eq!(names("a.json", &format!("{{\n{keys}}}\n"))[12], "\"k11\"");
+    assert_eq!(names("a.json", &format!("{{\n{keys}}}\n"))[11], "k11");
+}
+
+#[test]
+fn languages_with_symbols_list_their_members_and_what_lies_between() {
+    let java = "import a.B;\nimport a.C;\n\n/** Doc. */\nclass A {\n    int n;\n    @Test\n    void m() {\n        go(\"}\");\n    }\n}\n";
+    assert_map("a.java", java, &["1-2 imports", "4-11 class A", " 6 int n", " 7-10 void m()"]);
+    let c = "#include <a.h>\n// Adds.\nstatic int\nadd(int a)\n{\n#if X\n    go();\n#endif\nout:\n    return a;\n}\n";
+    assert_map("a.c", c, &["1 imports", "2-11 static int add(int a)"]);
+    assert_map("a.sh", "f() {\n    :\n}\nf x\n", &["1-3 f()", "4 f x"]);
+}
+
+#[test]
+fn data_is_outlined_by_key_paths_and_long_values_are_opened() {
+    let gap = "\n".repeat(30);
+    let json = format!(
+        "{{ // }}\n\"a\": {{\"b\\\"x\": \"]\",\n\"c\": [{{\"id\": 1\n}},{gap}2\n]}},\n\"d\": {{\"e\": 1}}\n}}\n"
+    );
+    let expected =
+        ["2-35 a", " 2 a.b\\\"x", " 3-35 a.c", "  3-4 a.c[0] \"id\": 1", "  34 a.c[1] 2", "36 d"];
+    assert_map("a.json", &json, &expected);
+    let yaml = format!(
+        "jobs: &j # c\n    steps:\n    - run: |\n            no: key\n    - x{gap}    - y\n# c\n\"a: b\": 1\n---\nz:\n"
+    );
+    let expected = [
+        "1-35 jobs",
+        " 2-35 jobs.steps",
+        "  3-4 jobs.steps[0] run: |",
+        "  5 jobs.steps[1] x",
+        "  35 jobs.steps[2] y",
+        "37 a: b",
+        "39 z",
+    ];
+    assert_map("a.yaml", &yaml, &expected);
+    let toml = format!(
+        "top = 1\n[a.b] # c\ns = \"\"\"\n[no]\n\"\"\"\nv = [ # ]\n[1],{gap}]\n[[c]]\n[[c]]\n"
+    );
+    let expected = ["1 top", "2-37 a.b", " 3-5 a.b.s", " 6-37 a.b.v", "38 c[0] [[c]]", "39 c[1]"];
+    assert_map("a.toml", &toml, &expected);
 }
 
 #[test]
@@ -364,7 +403,7 @@ proptest! {
 
     #[test]
     fn any_text_has_a_sound_outline_that_fits(text in any_text(), budget in 0..600_usize) {
-        for extension in ["py", "rs", "go", "js", "tsx", "md", "rst", "toml", "po", "c", "log"] {
+        for extension in ["py", "rs", "go", "js", "tsx", "md", "rst", "toml", "po", "c", "log", "json", "yml", "rb", "kt"] {
             let outline = outline(&format!("a.{extension}"), &text);
             prop_assert_eq!(outline.entries.is_empty(), text.is_empty());
             let mut deepest_allowed = 0;

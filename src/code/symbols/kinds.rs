@@ -14,6 +14,7 @@ pub(super) fn of(source: Source, node: Node) -> Option<SymbolKind> {
         Language::Python => python(node),
         Language::JavaScript | Language::TypeScript | Language::Tsx => ecmascript(source, node),
         Language::Go => go(node),
+        Language::Cpp if is_test_macro(source, node) => Some(Test),
         Language::C | Language::Cpp => c(node),
         Language::Java | Language::CSharp | Language::Php => java_like(node),
         Language::Kotlin | Language::Swift => kotlin_or_swift(node),
@@ -131,6 +132,13 @@ fn c(node: Node) -> Option<SymbolKind> {
     })
 }
 
+/// Whether `node` is like GoogleTest's `TEST(Suite, Name) { … }`.
+fn is_test_macro(source: Source, node: Node) -> bool {
+    node.kind() == "function_definition"
+        && node.child_by_field_name("type").is_none()
+        && ["TEST(", "TEST_F(", "TEST_P("].iter().any(|name| source.text(node).starts_with(name))
+}
+
 fn java_like(node: Node) -> Option<SymbolKind> {
     Some(match node.kind() {
         "function_definition" | "local_function_statement" => Function,
@@ -224,7 +232,11 @@ pub(super) fn body(node: Node) -> Option<Node> {
         kind.ends_with("_body")
             || matches!(
                 kind,
-                "block" | "accessor_list" | "try_statement" | "arrow_expression_clause"
+                "block"
+                    | "computed_property"
+                    | "accessor_list"
+                    | "try_statement"
+                    | "arrow_expression_clause"
             )
     };
     node.child_by_field_name("body").or_else(|| code_children(node).into_iter().find(is_body))

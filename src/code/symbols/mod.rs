@@ -1,7 +1,10 @@
 //! Every definition in a file that can be asked for by name, with its exact range.
 
+mod describe;
 mod kinds;
 mod names;
+#[cfg(test)]
+mod tests;
 mod visibility;
 mod walk;
 
@@ -46,7 +49,7 @@ pub enum SymbolKind {
     Field,
     /// Rust's `impl` or Swift's `extension`, named by its header.
     Impl,
-    /// A JavaScript test or suite, named by its title.
+    /// A JavaScript test or suite, named by its title, or a GoogleTest case.
     Test,
 }
 

@@ -59,6 +59,11 @@ fn composed(source: Source, node: Node, kind: SymbolKind) -> Option<Name> {
             let name = source.name(node)?;
             if source.language == Language::Swift { format!("extension {name}") } else { name }
         }
+        "function_definition" if kind == SymbolKind::Test => {
+            let parts = code_children(field("declarator")?.child_by_field_name("parameters")?);
+            owner = Some(source.text(*parts.first()?).to_owned());
+            source.text(*parts.last()?).to_owned()
+        }
         _ if kind == SymbolKind::Test => {
             source.name(node)?.trim_matches(['"', '\'', '`']).to_owned()
         }
@@ -106,6 +111,7 @@ fn nodes(language: Language, node: Node) -> Vec<Node> {
                 .map(|name| name.child_by_field_name("bound_identifier").unwrap_or(name))
                 .collect()
         }
+        (_, "property_identifier") => vec![node],
         (Language::Kotlin, "type_alias") => first(&["type"]),
         (Language::Kotlin, "enum_entry" | "class_parameter") => of_kind(node, &["identifier"]),
         _ => match first(&["name", "left", "key", "property"]).as_slice() {

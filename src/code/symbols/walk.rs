@@ -1,12 +1,12 @@
 //! Collecting symbols from a syntax tree, and keeping a syntax error to its own region.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use tree_sitter::{Node, Tree};
 
-use super::names::{self, Name};
-use super::{Symbol, SymbolKind, kinds, visibility};
-use crate::code::entry::Kind;
+use super::describe::Extent;
+use super::{Symbol, SymbolKind, kinds, names, visibility};
+
 use crate::code::language::Language;
 use crate::code::outline::indentation;
 use crate::code::shapes::Shape;
@@ -27,6 +27,9 @@ pub(super) fn file(source: Source, tree: &Tree) -> Vec<Symbol> {
     if !(root.is_error() && walker.divide(1..=source.lines.count(), scope)) {
         walker.children(root, None, scope);
     }
+    if source.language.is_ecmascript() {
+        visibility::mark_exports(source, root, &mut symbols);
+    }
     symbols
 }
 
@@ -40,15 +43,6 @@ struct Scope {
     /// A region with an error may be parsed again block by block.
     divisible: bool,
     nesting: usize,
-}
-
-/// A definition with what surrounds it: attributes before, and keywords such as `export`.
-#[derive(Clone, Copy)]
-struct Extent<'t> {
-    first: Node<'t>,
-    outer: Node<'t>,
-    /// The code before it, where its comments cannot be.
-    after: Option<Node<'t>>,
 }
 
 struct Walker<'a, 't> {
@@ -83,20 +77,31 @@ impl<'t> Walker<'_, 't> {
     fn visit(&mut self, node: Node<'t>, extent: Extent<'t>, mut scope: Scope) {
         let source = self.source;
         if node.has_error() && scope.divisible && !scope.is_local {
-            let first = source.comment_start(source.first_line(extent.first), self.taken(extent));
+            let first = source.comment_start(source.first_line(extent.first), source.taken(extent));
             let is_definition = node.is_error() || kinds::of(source, node).is_some();
             let stands_alone = scope.parent.is_none() || !source.language.is_ecmascript();
             if is_definition && stands_alone && self.divide(first..=source.last_line(node), scope) {
                 return;
             }
         }
+        if node.kind() == "property_promotion_parameter" {
+            // PHP declares these fields among the parameters of a constructor.
+            scope.parent = self.parent(scope.parent).and_then(|constructor| constructor.parent);
+            scope.is_local = false;
+        }
         let is_named_already = std::mem::take(&mut scope.is_value)
             && matches!(node.kind(), "class" | "function_expression" | "generator_function");
+        // A bare name among a TypeScript enum's members is one of them.
+        let in_enum =
+            || self.parent(scope.parent).is_some_and(|parent| parent.kind == SymbolKind::Enum);
+        let is_case = node.kind() == "property_identifier" && in_enum();
         let kind = kinds::of(source, node)
+            .or(is_case.then_some(SymbolKind::Variant))
             .filter(|&kind| !is_named_already && self.is_listed(node, kind, scope));
         if let Some(kind) = kind {
             for name in names::of(source, node, kind) {
-                let symbol = self.symbol(node, extent, kind, name, scope.parent);
+                let mut symbol = source.symbol(node, extent, kind, name, self.parent(scope.parent));
+                symbol.parent = scope.parent;
                 // In `typedef struct a { … } a;` there is one type to ask for.
                 let repeats =
                     |parent: &Symbol| parent.kind == SymbolKind::Type && parent.name == symbol.name;
@@ -164,94 +169,5 @@ impl<'t> Walker<'_, 't> {
 
     fn parent(&self, index: Option<usize>) -> Option<&Symbol> {
         self.symbols.get(index?)
-    }
-
-    /// The last line before `extent` that holds code.
-    fn taken(&self, extent: Extent) -> usize {
-        let Source { lines, skim, .. } = self.source;
-        let before = lines.number_at(skim.original(0)) - 1;
-        extent
-            .after
-            .map_or(before, |node| lines.number_at(self.trimmed_end(node).saturating_sub(1)))
-    }
-
-    fn trimmed_end(&self, node: Node) -> usize {
-        self.source.lines.slice(0, self.source.end(node)).trim_end().len()
-    }
-
-    fn bytes(&self, extent: Extent) -> Range<usize> {
-        let Source { language, lines, .. } = self.source;
-        let (mut start, mut end) =
-            (self.source.start(extent.first), self.trimmed_end(extent.outer));
-        let line = lines.number_at(start);
-        let first = self.source.comment_start(line, self.taken(extent));
-        let above = lines.slice(lines.start(first), start).trim_start();
-        if first < line || self.taken(extent) < line && above.starts_with("/*") {
-            start -= above.len();
-        }
-        // These grammars leave the semicolon of a type or member outside it.
-        let is_terminated = language.is_c_family() || language.is_ecmascript();
-        if is_terminated && extent.outer.kind() != "variable_declarator" {
-            end += usize::from(lines.slice(end, end + 1) == ";");
-        }
-        start..end.max(start)
-    }
-
-    fn symbol(
-        &self,
-        node: Node,
-        extent: Extent,
-        kind: SymbolKind,
-        name: Name,
-        parent: Option<usize>,
-    ) -> Symbol {
-        let Source { language, lines, .. } = self.source;
-        let enclosing = self.parent(parent);
-        let is_member = |of: &&Symbol| {
-            of.kind.is_type() || of.kind == SymbolKind::Module && language == Language::Ruby
-        };
-        let owner = name.owner.or_else(|| {
-            let of = enclosing.filter(is_member)?;
-            let is_extension = of.kind == SymbolKind::Impl
-                || node.kind() != "companion_object" && of.name == "Companion";
-            if is_extension { of.owner.clone() } else { Some(of.name.clone()) }
-        });
-        let is_bound = language.is_ecmascript() && !kind.is_value();
-        let body = kinds::body(kinds::bound_value(node).filter(|_| is_bound).unwrap_or(node));
-        let is_brief = kind.is_value()
-            || body.is_none() && !matches!(kind, SymbolKind::Function | SymbolKind::Method);
-        let label = if is_brief { Kind::Value } else { Kind::Definition };
-        let modifiers = lines.slice(self.source.start(extent.first), name.at);
-        let bytes = self.bytes(extent);
-        let is_bodiless =
-            body.is_none() && language != Language::Ruby && node.kind() != "function_definition";
-        let mut symbol = Symbol {
-            kind: refined(kind, &name.text, owner.is_some()),
-            name: name.text,
-            parent,
-            owner,
-            first_line: lines.number_at(bytes.start),
-            name_line: lines.number_at(name.at),
-            last_line: lines.number_at(bytes.end.saturating_sub(1).max(bytes.start)),
-            bytes,
-            signature: self.source.signature(extent.outer, node, body, label),
-            exported: false,
-            declaration: is_bodiless
-                && matches!(kind, SymbolKind::Function | SymbolKind::Method | SymbolKind::Module)
-                && !node.kind().contains("namespace")
-                || kind == SymbolKind::Variable && modifiers.starts_with("extern "),
-        };
-        symbol.exported = visibility::is_exported(language, &symbol, modifiers, enclosing);
-        symbol
-    }
-}
-
-/// What a definition is, given its name and whether it belongs to a type.
-fn refined(kind: SymbolKind, name: &str, is_owned: bool) -> SymbolKind {
-    match kind {
-        SymbolKind::Function if is_owned => SymbolKind::Method,
-        SymbolKind::Variable if is_owned => SymbolKind::Field,
-        SymbolKind::Variable if !name.contains(char::is_lowercase) => SymbolKind::Constant,
-        _ => kind,
     }
 }
