@@ -246,7 +246,7 @@ fn a_syntax_error_spoils_only_its_own_region() {
 fn a_script_is_known_by_its_first_line() {
     assert_eq!(parses(Path::new("run"), "#!/usr/bin/env python3\nx = 1\n"), Some(true));
     assert_eq!(parses(Path::new("run"), "#!/usr/bin/node\nlet = = 1\n"), Some(false));
-    assert_eq!(parses(Path::new("run"), "#!/bin/sh\n"), None);
+    assert_eq!(parses(Path::new("run"), "#!/usr/bin/perl\n"), None);
 }
 
 #[test]

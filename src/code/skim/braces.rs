@@ -76,7 +76,15 @@ impl Lexer<'_> {
                 return Some(self.previous);
             }
             b'#' if self.has_directives() && !self.scanner.rest().starts_with(b"[") => {
+                let rest = self.scanner.rest().trim_ascii_start();
                 self.directive()?;
+                // The grammars lose their way at a condition in mid-declaration. Every branch stays.
+                if ["if", "el", "endif", "pragma"]
+                    .iter()
+                    .any(|word| rest.starts_with(word.as_bytes()))
+                {
+                    cut(&mut self.cuts, start..self.scanner.at, " ");
+                }
                 return Some(self.previous);
             }
             b'"' if self.is_declared() => self.declared_string(start)?,
@@ -147,6 +155,10 @@ impl Lexer<'_> {
     }
 
     fn close(&mut self, closer: u8) -> Option<u8> {
+        if closer == b'}' && self.is_declared() {
+            // A bracket left open by mistake ends with its block.
+            while self.open.pop_if(|open| open.bracket != b'{').is_some() {}
+        }
         let open = self.open.pop()?;
         match (open.bracket, closer) {
             (b'$', b'}') => return self.template(),
@@ -227,7 +239,9 @@ impl Lexer<'_> {
                 Some(())
             }
             _ if self.scanner.eat(b"\"\"") => self.scanner.skip_past(b"\"\"\""),
-            _ => self.scanner.skip_string(b"\"", self.language == Language::Php),
+            _ if self.language == Language::Php => self.scanner.skip_string(b"\"", true),
+            // One left open by mistake ends with its line.
+            _ => self.scanner.skip_string(b"\"", false).or(Some(())),
         }
     }
 

@@ -5,6 +5,7 @@
 //! offsets back, so that labels and line numbers still come from the original.
 
 mod braces;
+mod indented;
 mod python;
 #[cfg(test)]
 mod tests;
@@ -42,7 +43,7 @@ impl Skim {
         let scanner = Scanner { bytes: lines.text().as_bytes(), at: lines.start(1) };
         let cuts = match language {
             Language::Python => python::cuts(scanner, keep),
-            Language::Ruby | Language::Shell => None,
+            Language::Ruby | Language::Shell => Some(indented::cuts(language, lines)),
             _ => braces::cuts(scanner, language, lines),
         }?;
         let mut skim = Self { text: String::new(), ends: Vec::new() };

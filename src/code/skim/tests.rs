@@ -5,12 +5,16 @@ use std::path::Path;
 use crate::code::definitions::{from_full_parse, from_skim};
 use crate::code::language::{Language, parses};
 use crate::code::lines::Lines;
+use crate::code::shapes::is_declared;
 
 /// Whether the quick way served the file, having checked that it agrees with the plain way.
-/// `None` for a file that is not valid code.
+/// `None` for a file that is not valid code, or is outlined from its symbols.
 fn skims(path: &Path, text: &str) -> Option<bool> {
     parses(path, text).filter(|&valid| valid)?;
     let (language, lines) = (Language::of(path, text)?, Lines::new(text));
+    if is_declared(language) {
+        return None;
+    }
     let Some(quick) = from_skim(language, &lines) else { return Some(false) };
     let plain = from_full_parse(language, &lines)?;
     let difference = quick.iter().zip(&plain).find(|(quick, plain)| quick != plain);

@@ -106,15 +106,24 @@ pub struct Symbol {
 pub fn symbols(path: &Path, text: &str) -> Vec<Symbol> {
     let Some(language) = Language::of(path, text) else { return Vec::new() };
     let lines = &Lines::new(text);
-    // Only in these does a skim lose nothing.
-    let skimmed =
-        matches!(language, Language::Python | Language::C).then(|| from_skim(language, lines));
-    skimmed.flatten().unwrap_or_else(|| from_full_parse(language, lines))
+    // Python's skim keeps nested definitions, and C has none.
+    if matches!(language, Language::Python | Language::C) {
+        return outermost(language, lines);
+    }
+    let (whole, is_valid) = from_full_parse(language, lines);
+    if is_valid {
+        return whole;
+    }
+    // Most errors are in function bodies, where a skim leaves them behind.
+    let count = |found: &[Symbol]| found.iter().filter(|symbol| !symbol.kind.is_value()).count();
+    let is_better =
+        |skimmed: &Vec<Symbol>| language == Language::Cpp || count(skimmed) > count(&whole);
+    from_skim(language, lines).filter(is_better).unwrap_or(whole)
 }
 
 /// Quicker than [`symbols`], but may leave out what is defined inside functions.
 pub(super) fn outermost(language: Language, lines: &Lines) -> Vec<Symbol> {
-    from_skim(language, lines).unwrap_or_else(|| from_full_parse(language, lines))
+    from_skim(language, lines).unwrap_or_else(|| from_full_parse(language, lines).0)
 }
 
 fn from_skim(language: Language, lines: &Lines) -> Option<Vec<Symbol>> {
@@ -125,11 +134,9 @@ fn from_skim(language: Language, lines: &Lines) -> Option<Vec<Symbol>> {
         .then(|| walk::file(Source { language, lines, skim }, &tree))
 }
 
-fn from_full_parse(language: Language, lines: &Lines) -> Vec<Symbol> {
+/// The symbols of the whole text, and whether it is free of errors.
+fn from_full_parse(language: Language, lines: &Lines) -> (Vec<Symbol>, bool) {
     let skim = &Skim::window(lines, lines.start(1), lines.text().len());
-    let tree = language.parse(&skim.text);
-    let has_error = tree.as_ref().is_none_or(|tree| tree.root_node().has_error());
-    let skimmed = (has_error && language == Language::Cpp).then(|| from_skim(language, lines));
-    let whole = || Some(walk::file(Source { language, lines, skim }, &tree?));
-    skimmed.flatten().or_else(whole).unwrap_or_default()
+    let Some(tree) = language.parse(&skim.text) else { return (Vec::new(), false) };
+    (walk::file(Source { language, lines, skim }, &tree), !tree.root_node().has_error())
 }

@@ -115,6 +115,13 @@ fn a_syntax_error_spoils_only_its_own_region() {
 }
 
 #[test]
+fn a_condition_inside_a_declaration_hides_nothing() {
+    let text = "A::A()\n    :\n#if X\n  a(1),\n#endif\n  b(2) {}\nvoid A::later() {}\n";
+    let found: Vec<_> = of("cpp", text).into_iter().map(|s| (s.name, s.last_line)).collect();
+    assert_eq!(found, [("A".into(), 6), ("later".into(), 7)]);
+}
+
+#[test]
 fn a_header_is_c_unless_it_shows_otherwise() {
     let language = |text| Language::of(Path::new("a.h"), text);
     assert_eq!(language("#include <stdio.h>\n/* a class of */\nint new;\n"), Some(Language::C));
