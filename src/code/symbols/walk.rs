@@ -78,9 +78,10 @@ impl<'t> Walker<'_, 't> {
         let source = self.source;
         if node.has_error() && scope.divisible && !scope.is_local {
             let first = source.comment_start(source.first_line(extent.first), source.taken(extent));
-            let is_definition = node.is_error() || kinds::of(source, node).is_some();
+            let is_whole =
+                scope.nesting == 1 || node.is_error() || kinds::of(source, node).is_some();
             let stands_alone = scope.parent.is_none() || !source.language.is_ecmascript();
-            if is_definition && stands_alone && self.divide(first..=source.last_line(node), scope) {
+            if is_whole && stands_alone && self.divide(first..=source.last_line(node), scope) {
                 return;
             }
         }
