@@ -158,6 +158,9 @@ impl Lexer<'_> {
         if closer == b'}' && self.is_declared() {
             // A bracket left open by mistake ends with its block.
             while self.open.pop_if(|open| open.bracket != b'{').is_some() {}
+        } else if self.is_declared() && self.open.last().is_some_and(|open| open.bracket == b'{') {
+            // Nor does a stray closer reach past its block.
+            return Some(closer);
         }
         let open = self.open.pop()?;
         match (open.bracket, closer) {

@@ -225,6 +225,22 @@ pub(super) fn hides_values(language: Language, kind: &str) -> bool {
     }
 }
 
+/// Whether `node` is of a common kind that holds no definition, and so need not be entered.
+pub(super) fn is_barren(node: Node) -> bool {
+    let kinds = [
+        "import_declaration",
+        "import_from_statement",
+        "import",
+        "use_declaration",
+        "using_directive",
+        "modifiers",
+        "parameter_list",
+        "string",
+        "token_tree",
+    ];
+    !node.has_error() && kinds.contains(&node.kind())
+}
+
 /// The braces or suite of a definition.
 pub(super) fn body(node: Node) -> Option<Node> {
     let is_body = |child: &Node| {

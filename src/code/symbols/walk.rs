@@ -55,7 +55,7 @@ struct Walker<'a, 't> {
 impl<'t> Walker<'_, 't> {
     /// Visits the children of `parent`, which take the extent of a `wrapper`.
     fn children(&mut self, parent: Node<'t>, wrapper: Option<Extent<'t>>, scope: Scope) {
-        if scope.nesting > MAX_NESTING || parent.child_count() == 0 {
+        if scope.nesting > MAX_NESTING || parent.child_count() == 0 || kinds::is_barren(parent) {
             return;
         }
         let scope = Scope { nesting: scope.nesting + 1, ..scope };
