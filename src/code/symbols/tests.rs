@@ -45,7 +45,8 @@ fn every_language_has_its_symbols_however_the_file_was_saved() {
             assert_eq!(found, expected.lines().collect::<Vec<_>>(), "{extension}");
         }
         for (plain, saved) in of(&extension, &code).into_iter().zip(of(&extension, &windows)) {
-            assert_eq!(code[plain.bytes], windows[saved.bytes].replace("\r\n", "\n"));
+            let saved = windows.get(saved.bytes).unwrap().replace("\r\n", "\n");
+            assert_eq!(code.get(plain.bytes), Some(saved.as_str()));
         }
     }
 }
@@ -69,7 +70,7 @@ fn bytes_cover_a_definition_and_nothing_of_its_neighbours() {
     for (extension, before, wanted, after) in cases {
         let text = [before, wanted, after].concat();
         let found = of(extension, &text).into_iter().find(|symbol| symbol.name == "b");
-        assert_eq!(found.map(|symbol| &text[symbol.bytes]), Some(wanted), "{text}");
+        assert_eq!(found.and_then(|symbol| text.get(symbol.bytes)), Some(wanted), "{text}");
     }
 }
 
