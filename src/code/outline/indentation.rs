@@ -11,7 +11,7 @@ use crate::code::entry::{
 use crate::code::lines::{Lines, indent};
 
 /// The members of a class or mapping longer than this are listed.
-const CONTAINER_LINES: usize = 30;
+pub(super) const CONTAINER_LINES: usize = 30;
 /// How comments, attributes and decorators start.
 const PREFIXES: [&str; 9] = ["//", "/*", "*", "# ", "##", "#[", "@", "-- ", "<!--"];
 /// Words that go on with, or close, the block above them.
@@ -57,6 +57,14 @@ pub(in crate::code) fn entries(
     depth: usize,
 ) -> Vec<Entry> {
     list(lines, blocks(lines, range), depth, false)
+}
+
+/// The lines of each outermost block in `range`.
+pub(in crate::code) fn spans(
+    lines: &Lines,
+    range: RangeInclusive<usize>,
+) -> Vec<RangeInclusive<usize>> {
+    blocks(lines, range).iter().map(|block| block.first..=block.last).collect()
 }
 
 /// The parts of `parent`, if it has more than one.

@@ -1,11 +1,13 @@
 //! A map of a file: what it holds and on which lines, so that an agent reads only what it needs.
 //!
-//! The best reading that applies wins: a grammar, then headings, then indentation, then even
+//! The best reading that applies wins: a grammar, keys or headings, then indentation, then even
 //! chunks, which suit any text.
 
 mod chunks;
+mod declared;
 mod headings;
 pub(super) mod indentation;
+mod keys;
 mod render;
 #[cfg(test)]
 mod tests;
@@ -18,6 +20,7 @@ use super::entry::{LONG_LINES, MAX_DEPTH};
 pub use super::language::parses;
 use super::language::{Language, extension};
 use super::lines::Lines;
+use super::shapes::is_declared;
 
 /// A text whose lines average more bytes than this is minified, or is data.
 const MINIFIED_LINE_BYTES: usize = 1000;
@@ -59,11 +62,16 @@ fn structure(path: &Path, lines: &Lines) -> Option<Vec<Entry>> {
         "log" | "csv" | "tsv" | "jsonl" | "ndjson" => return None,
         "md" | "markdown" | "mdx" | "mdc" => headings::markdown(lines),
         "rst" | "txt" | "rest" => headings::underlined(lines),
-        "toml" | "ini" | "cfg" | "conf" | "lock" => headings::bracketed(lines),
+        "json" | "jsonc" | "ipynb" => keys::json(lines),
+        "yaml" | "yml" => keys::yaml(lines),
+        "toml" => keys::toml(lines),
+        "ini" | "cfg" | "conf" | "lock" => headings::bracketed(lines),
         "po" | "pot" => headings::messages(lines),
-        _ => Language::of(path, lines.text())
-            .and_then(|language| definitions::extract(language, lines))
-            .unwrap_or_default(),
+        _ => match Language::of(path, lines.text()) {
+            Some(language) if is_declared(language) => declared::entries(language, lines),
+            Some(language) => definitions::extract(language, lines).unwrap_or_default(),
+            None => Vec::new(),
+        },
     };
     if named.is_empty() { indentation::of_file(lines) } else { Some(named) }
 }
