@@ -1,3 +1,8 @@
 //! How much of the plan is spent.
 
+pub mod codex;
+pub mod context;
+pub mod fetched;
+pub mod history;
+mod saved;
 pub mod usage;

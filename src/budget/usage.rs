@@ -1,97 +1,156 @@
-//! The latest reading of the plan's usage windows. Only the status line is given these, so it
-//! records them for the hook.
+//! Readings of usage windows, and the record of those that the status line is given.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::history::{History, OWN};
+use super::saved;
+use crate::policy::usage::{FIVE_HOUR, SEVEN_DAY, SPEND, window_name};
+use crate::system::clock;
 use crate::system::dirs::Dirs;
-use crate::system::files;
 
-/// The client's name for each window, and the short one that we show.
-const WINDOWS: &[(&str, &str)] = &[("five_hour", "5h"), ("seven_day", "7d")];
+const FILE: &str = "usage.json";
+const MOST_WINDOWS: usize = 32;
+const LONGEST_NAME: usize = 64;
+/// Sources round a reset time differently, and some work it out anew for each reading.
+const RESET_JITTER: u64 = 120;
+/// An unchanged reading is written again only this often.
+const RENEWED_AFTER: u64 = 30;
 
 /// One window's last reading.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Window {
-    /// How much is used, from 0 to 100.
+    /// How much is used. It is 100 at the limit.
     pub percent: f64,
     /// When it starts again from nothing.
     pub resets_at: Option<i64>,
-    read_at: i64,
+    /// When it was read.
+    pub read_at: i64,
+    /// The conversation whose status line gave it, if one did.
+    #[serde(default)]
     session: String,
 }
 
-/// The windows whose readings still hold, by short name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage(pub BTreeMap<String, Window>);
-
-fn path(dirs: &Dirs) -> PathBuf {
-    dirs.state.join("usage.json")
-}
-
-impl Usage {
-    /// The recorded readings that have not reset, and are at most `fresh_for` seconds old.
-    pub fn current(dirs: &Dirs, now: i64, fresh_for: u64) -> Self {
-        let recorded = files::read(&path(dirs), 1 << 16)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let mut usage: Self = recorded.unwrap_or_default();
-        usage.0.retain(|_, window| {
-            now.abs_diff(window.read_at) <= fresh_for && !window.has_reset(now)
-        });
-        usage
-    }
-
-    /// Takes in the `rate_limits` of a status line input, and records the result if it is new.
-    pub fn record(&mut self, dirs: &Dirs, status: &Value, now: i64) -> io::Result<()> {
-        let before = self.clone();
-        let session = status.get("session_id").and_then(Value::as_str).unwrap_or_default();
-        for (field, name) in WINDOWS {
-            let number = |key: &str| status.get("rate_limits")?.get(field)?.get(key)?.as_f64();
-            let Some(percent) = number("used_percentage").filter(|percent| *percent >= 0.0) else {
-                continue;
-            };
-            let resets_at = number("resets_at").map(|time| time as i64);
-            let new = Window { percent, resets_at, read_at: now, session: session.to_owned() };
-            // An idle conversation redraws with the figures it last saw, which another has overtaken.
-            let overtaken = |old: &Window| {
-                old.session != session
-                    && (new.has_reset(now) || (old.resets_at == resets_at && old.percent > percent))
-            };
-            if !self.0.get(*name).is_some_and(overtaken) {
-                self.0.insert((*name).to_owned(), new);
-            }
-        }
-        self.0.retain(|_, window| !window.has_reset(now));
-        if *self == before {
-            Ok(())
-        } else {
-            files::write_private(&path(dirs), &serde_json::to_vec(self)?)
-        }
-    }
-
-    /// The hotter window's percentage.
-    pub fn hottest(&self) -> Option<f64> {
-        self.0.values().map(|window| window.percent).reduce(f64::max)
-    }
+/// Whether a reading still holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// It does.
+    Current,
+    /// It is too old.
+    Stale,
+    /// Its window has reset since.
+    Expired,
 }
 
 impl Window {
-    fn has_reset(&self, now: i64) -> bool {
-        self.resets_at.is_some_and(|reset| reset <= now)
+    /// A reading taken at `read_at`.
+    pub fn new(percent: f64, resets_at: Option<i64>, read_at: i64) -> Self {
+        Self { percent, resets_at, read_at, session: String::new() }
     }
+
+    /// Whether it holds at `now`, if readings last `fresh_for` seconds.
+    pub fn state(&self, now: i64, fresh_for: u64) -> State {
+        match now.abs_diff(self.read_at) {
+            _ if self.has_reset(now) => State::Expired,
+            age if age > fresh_for => State::Stale,
+            _ => State::Current,
+        }
+    }
+
+    /// Whether it had ended by `time`.
+    pub fn has_reset(&self, time: i64) -> bool {
+        self.resets_at.is_some_and(|reset| reset <= time)
+    }
+
+    /// Whether both readings name the same end.
+    pub fn ends_with(&self, other: &Self) -> bool {
+        match (self.resets_at, other.resets_at) {
+            (Some(one), Some(other)) => one.abs_diff(other) <= RESET_JITTER,
+            (one, other) => one == other,
+        }
+    }
+}
+
+/// Readings, by their window's name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage(pub BTreeMap<String, Window>);
+
+impl Usage {
+    /// What the status line recorded, however long ago.
+    pub fn recorded(dirs: &Dirs) -> Self {
+        saved::load(dirs, FILE)
+    }
+
+    /// Reads `{"five_hour": {…}, …}`, bare or under `rate_limits`. What is no window is passed over.
+    pub fn parse(report: &Value, now: i64) -> Self {
+        let window = |(name, fields): (&String, &Value)| {
+            let number = |key| fields.get(key).and_then(Value::as_f64);
+            let credits = || Some(100.0 * number("used_credits")? / number("monthly_limit")?);
+            let percent = number("used_percentage").or(number("utilization")).or_else(credits)?;
+            let written = fields.get("resets_at").and_then(Value::as_str).and_then(clock::parse);
+            let resets_at = written.or(number("resets_at").map(|time| time as i64));
+            let usable = percent.is_finite()
+                && percent >= 0.0
+                && name.len() <= LONGEST_NAME
+                && name.bytes().all(|byte| byte.is_ascii_graphic())
+                && fields.get("is_enabled") != Some(&Value::Bool(false));
+            usable.then(|| (window_name(name), Window::new(percent, resets_at, now)))
+        };
+        let windows = report.get("rate_limits").unwrap_or(report).as_object().into_iter().flatten();
+        Self(windows.filter_map(window).take(MOST_WINDOWS).collect())
+    }
+
+    /// Takes in the `rate_limits` of a status line input, and records what is new.
+    pub fn record(dirs: &Dirs, status: &Value, now: i64) -> io::Result<()> {
+        let Some(limits) = status.get("rate_limits") else { return Ok(()) };
+        let session = status.get("session_id").and_then(Value::as_str).unwrap_or_default();
+        let (mut usage, mut moved, mut renewed) = (Self::recorded(dirs), Self::default(), false);
+        for (name, new) in Self::parse(limits, now).0 {
+            let new = Window { session: session.to_owned(), ..new };
+            let old = usage.0.get(&name);
+            // An idle conversation redraws with the figures it last saw, which another has overtaken.
+            let overtaken = old.is_some_and(|old| {
+                old.session != session
+                    && (new.has_reset(now) || (old.ends_with(&new) && old.percent > new.percent))
+            });
+            let same = old.filter(|old| old.percent == new.percent && old.ends_with(&new));
+            if overtaken || same.is_some_and(|old| now.abs_diff(old.read_at) < RENEWED_AFTER) {
+                continue;
+            }
+            moved.0.extend(same.is_none().then(|| (name.clone(), new.clone())));
+            usage.0.insert(name, new);
+            renewed = true;
+        }
+        if renewed {
+            saved::store(dirs, FILE, &usage)?;
+        }
+        History::record(dirs, OWN, &moved)
+    }
+}
+
+/// The name of a window where there is little room.
+pub fn short_name(window: &str) -> &str {
+    match window {
+        FIVE_HOUR => "5h",
+        SEVEN_DAY => "7d",
+        _ if is_spend(window) => SPEND,
+        other => other,
+    }
+}
+
+/// Whether it is a budget's window.
+pub fn is_spend(window: &str) -> bool {
+    window.starts_with(SPEND)
 }
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let windows: Vec<String> = self
-            .0
-            .iter()
-            .map(|(name, window)| format!("{name} {}%", window.percent.floor()))
+        let windows: Vec<String> = (self.0.iter())
+            .map(|(name, window)| format!("{} {}%", short_name(name), window.percent.floor()))
             .collect();
         f.write_str(&windows.join(" · "))
     }

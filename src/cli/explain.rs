@@ -5,7 +5,9 @@ use serde_json::json;
 
 use super::tools::{CallArgs, ReadArgs, fields};
 use super::{open_gate, print};
+use crate::budget::context::Snapshot;
 use crate::engine::Request;
+use crate::policy::usage::window_name;
 use crate::tools::explain::{Explanation, Reason, explain};
 use crate::tools::{Surface, registry};
 
@@ -13,9 +15,15 @@ use crate::tools::{Surface, registry};
 pub struct ExplainArgs {
     #[command(subcommand)]
     request: Asked,
-    /// Suppose that usage stands at this percentage
-    #[arg(long, global = true, value_name = "N", value_parser = percentage)]
-    usage: Option<f64>,
+    /// Suppose that every window, or this one, stands at this percentage
+    #[arg(long, global = true, value_name = "[WINDOW=]N", value_parser = level)]
+    usage: Vec<(Option<String>, f64)>,
+    /// Suppose that the context holds this many tokens
+    #[arg(long, global = true, value_name = "TOKENS")]
+    context: Option<u64>,
+    /// Suppose that its cache has expired
+    #[arg(long, global = true, requires = "context")]
+    cold: bool,
     /// Print JSON
     #[arg(long = "json", global = true)]
     as_json: bool,
@@ -40,17 +48,24 @@ enum Asked {
     },
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+fn level(text: &str) -> Result<(Option<String>, f64), &'static str> {
+    let (window, text) =
+        text.split_once('=').map_or((None, text), |(name, rest)| (Some(window_name(name)), rest));
     let number = text.trim_end_matches('%').parse().ok();
-    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
+    let percent = number.filter(|number| (0.0..=100.0).contains(number));
+    Ok((window, percent.ok_or("give a number from 0 to 100")?))
 }
 
 pub fn run(args: ExplainArgs) -> anyhow::Result<()> {
     let mut gate = open_gate()?;
     gate.surface = Surface::Hook;
     gate.asks_again = matches!(&args.request, Asked::Read(read) if read.again);
-    if args.usage.is_some() {
-        gate.assume_usage(args.usage);
+    if !args.usage.is_empty() {
+        gate.assume_usage(args.usage.into_iter().collect());
+    }
+    if let Some(tokens) = args.context {
+        let expires_at = Some(if args.cold { 0 } else { i64::MAX });
+        gate.assume_context(Snapshot { tokens, expires_at, ..Snapshot::default() });
     }
     let request = match args.request {
         Asked::Read(read) => registry::request("Read", read.input(), gate.site()),

@@ -11,6 +11,7 @@ mod spinner;
 mod stats;
 mod tools;
 mod trust;
+mod usage;
 mod write;
 
 use std::io::{self, Write};
@@ -70,6 +71,8 @@ enum Command {
     Call(tools::CallArgs),
     /// Report the tokens saved, and what workers cost
     Stats(stats::StatsArgs),
+    /// Report how much of the plan or budget is spent
+    Usage(usage::UsageArgs),
     /// Answer an agent's hook event, given as JSON on standard input
     Hook {
         /// The agent that calls
@@ -97,29 +100,33 @@ pub fn main() -> ExitCode {
         hook::run();
         return ExitCode::SUCCESS;
     }
-    run(Arguments::parse().command).unwrap_or_else(|error| {
-        let causes = match error.downcast_ref() {
-            Some(Failure::Refused(refusal)) => {
-                writeln!(io::stderr(), "{refusal}").ok();
-                return ExitCode::from(REFUSED);
+    // The status line is drawn as often as the hook runs.
+    let draws = std::env::args_os().skip(1).eq(["statusline"]);
+    run(if draws { Command::Statusline } else { Arguments::parse().command }).unwrap_or_else(
+        |error| {
+            let causes = match error.downcast_ref() {
+                Some(Failure::Refused(refusal)) => {
+                    writeln!(io::stderr(), "{refusal}").ok();
+                    return ExitCode::from(REFUSED);
+                }
+                Some(Failure::Exited { code, report }) => {
+                    print(report).ok();
+                    return ExitCode::from(*code);
+                }
+                Some(Failure::Failed(inner)) => inner,
+                None => &error,
+            };
+            if causes
+                .chain()
+                .filter_map(|cause| cause.downcast_ref::<io::Error>())
+                .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+            {
+                return ExitCode::SUCCESS;
             }
-            Some(Failure::Exited { code, report }) => {
-                print(report).ok();
-                return ExitCode::from(*code);
-            }
-            Some(Failure::Failed(inner)) => inner,
-            None => &error,
-        };
-        if causes
-            .chain()
-            .filter_map(|cause| cause.downcast_ref::<io::Error>())
-            .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return ExitCode::SUCCESS;
-        }
-        writeln!(io::stderr(), "tokenpolicy: {causes:#}").ok();
-        ExitCode::FAILURE
-    })
+            writeln!(io::stderr(), "tokenpolicy: {causes:#}").ok();
+            ExitCode::FAILURE
+        },
+    )
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -141,6 +148,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Write(args) => write::run(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Stats(args) => stats::run(&args)?,
+        Command::Usage(args) => usage::run(args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {

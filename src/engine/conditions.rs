@@ -108,6 +108,12 @@ impl<'a> Subject<'a> {
             Condition::Tier(names) => {
                 self.policy.scale.active(self.facts.usage()).any(|tier| names.contains(&tier.name))
             }
+            Condition::Context(bounds) => {
+                self.facts.context().is_some_and(|context| self.within(context.tokens, bounds))
+            }
+            Condition::Cache { cold } => {
+                self.facts.context().is_some_and(|context| context.cold == Some(*cold))
+            }
             Condition::Unless(inner) => !inner.iter().all(|condition| {
                 self.holds(condition, Reading { inverted: !reading.inverted, ..reading })
             }),

@@ -10,6 +10,7 @@ use super::shell::Line;
 use super::span::{Cut, Extent};
 use crate::policy::model::Worker;
 use crate::policy::pattern::{PathSet, Place};
+use crate::policy::usage::Levels;
 
 /// A file or folder that a request touches.
 #[derive(Clone, Debug)]
@@ -51,6 +52,15 @@ pub enum Objection {
     Unknown(String),
 }
 
+/// What the agent's next request will carry.
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    /// Its size.
+    pub tokens: u64,
+    /// Whether the provider's cache of it has lapsed, where that is known.
+    pub cold: Option<bool>,
+}
+
 /// The world, as far as rules can depend on it.
 pub trait Facts {
     /// Resolves an absolute path.
@@ -62,8 +72,13 @@ pub trait Facts {
     /// The user's home.
     fn home(&self) -> &Path;
 
-    /// The current usage percentage, if there is a reading.
-    fn usage(&self) -> Option<f64>;
+    /// How much of each window is used, if there is any reading.
+    fn usage(&self) -> Option<&Levels>;
+
+    /// The agent's context, where that is known.
+    fn context(&self) -> Option<Context> {
+        None
+    }
 
     /// What a read would return. Nothing, unless the target is a text file.
     fn extent(&self, target: &Target, cuts: &[Cut]) -> Option<Extent>;

@@ -2,31 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
-use super::facts::{Facts, Objection, Target};
+use super::facts::{Context, Facts, Objection, Target};
 use super::request::{Operation, Request};
 use super::shell::Line;
 use super::span::{Cut, Extent, Size};
 use crate::policy::model::Worker;
 use crate::policy::pattern::Place;
+use crate::policy::usage::Levels;
 use crate::system::files::normalize;
 
 /// A project in which every path is a text file of one size, and the client objects to nothing.
 #[derive(Clone, Copy, Debug)]
-pub struct Imagined {
+pub struct Imagined<'a> {
     /// The size of every file.
     pub size: Size,
     /// The usage reading.
-    pub usage: Option<f64>,
+    pub usage: Option<&'a Levels>,
+    /// The agent's context.
+    pub context: Option<Context>,
     /// Whether every file has been outlined.
     pub outlined: bool,
 }
 
-impl Imagined {
+impl Imagined<'_> {
     /// Where the imagined project is.
-    pub const PROJECT: &str = "/project";
+    pub const PROJECT: &'static str = "/project";
 }
 
-impl Facts for Imagined {
+impl Facts for Imagined<'_> {
     fn locate(&self, path: &Path) -> Target {
         let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let real = Place::new(normalize(path), is_folder, Path::new(Self::PROJECT), self.home());
@@ -43,8 +46,12 @@ impl Facts for Imagined {
         Path::new("/home")
     }
 
-    fn usage(&self) -> Option<f64> {
+    fn usage(&self) -> Option<&Levels> {
         self.usage
+    }
+
+    fn context(&self) -> Option<Context> {
+        self.context
     }
 
     fn extent(&self, _: &Target, cuts: &[Cut]) -> Option<Extent> {

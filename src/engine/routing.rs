@@ -3,6 +3,7 @@
 use super::facts::Target;
 use crate::policy::Policy;
 use crate::policy::model::{Layer, Origin, Route, Worker};
+use crate::policy::usage::Levels;
 
 /// Why a file goes to no worker.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl Withheld {
 pub fn destination<'p>(
     policy: &'p Policy,
     target: &Target,
-    usage: Option<f64>,
+    usage: Option<&Levels>,
 ) -> Result<&'p Worker, Withheld> {
     if let Some(error) = policy.errors.first() {
         return Err(Withheld::BrokenPolicy(error.clone()));
@@ -79,7 +80,7 @@ pub fn destination<'p>(
 }
 
 /// The worker that the highest active tier puts in place of the route's own, if that one is on.
-fn stand_in<'p>(policy: &'p Policy, route: &Route, usage: Option<f64>) -> Option<&'p Worker> {
+fn stand_in<'p>(policy: &'p Policy, route: &Route, usage: Option<&Levels>) -> Option<&'p Worker> {
     policy.workers.get(&route.worker)?;
     (policy.scale.active(usage))
         .filter(|tier| route.origin.layer != Layer::Managed || tier.origin.layer == Layer::Managed)

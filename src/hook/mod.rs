@@ -11,9 +11,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::budget::context::Snapshot;
 use crate::store::conversation::Conversation;
 use crate::system::dirs::Dirs;
-use crate::tools::around::{self, Answer, Finished, ToolCall};
+use crate::tools::around::{self, Answer, Finished, Sender, ToolCall};
 use crate::tools::{Gate, Surface};
 
 const LARGEST_EVENT: u64 = 256 << 20;
@@ -23,13 +24,16 @@ struct Event {
     cwd: Option<PathBuf>,
     session: String,
     agent: String,
+    transcript: Option<PathBuf>,
+    /// The call schedules a prompt for later.
+    schedules: bool,
     moment: Moment,
 }
 
 enum Moment {
-    Started,
+    Started(Option<Snapshot>),
     Compacted,
-    Prompt { text: String, typed: bool },
+    Prompt { text: String, sender: Sender },
     Before(ToolCall),
     After(ToolCall, Finished),
 }
@@ -65,10 +69,14 @@ fn answer(raw: Value) -> Option<Value> {
         event.cwd.or_else(|| std::env::current_dir().ok()).unwrap_or("/".into()),
     );
     gate.conversation = Some(Conversation::new(&gate.dirs, &event.session, &event.agent));
+    gate.transcript = event.transcript;
+    if event.schedules {
+        around::scheduling(&gate);
+    }
     let mut answer = match event.moment {
-        Moment::Started => around::started(&gate),
+        Moment::Started(resumed) => around::started(&gate, resumed),
         Moment::Compacted => around::compacted(&gate),
-        Moment::Prompt { text, typed } => around::prompt(&gate, &text, typed),
+        Moment::Prompt { text, sender } => around::prompt(&gate, &text, sender),
         Moment::Before(call) => around::before(&gate, call),
         Moment::After(call, finished) => around::after(&gate, call, finished),
     };

@@ -1,4 +1,4 @@
-//! `tokenpolicy statusline`: records the plan's usage, which the client gives to nothing else.
+//! `tokenpolicy statusline`: records the plan's usage and the cache's state, which the client gives to nothing else.
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -6,8 +6,12 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
+use crate::budget::context::Snapshot;
+use crate::budget::usage::{State, Usage, short_name};
 use crate::setup::earlier_status_line;
+use crate::store::conversation::{Conversation, Key};
 use crate::system::{clock, json, platform};
+use crate::tools::usage::refresh;
 use crate::tools::{Gate, Surface};
 
 /// Set for the user's own command, so that one which calls us in turn does not loop.
@@ -26,9 +30,8 @@ pub fn run() -> io::Result<()> {
         .filter(|folder| folder.is_dir())
         .map_or_else(std::env::current_dir, Ok)?;
     let mut gate = Gate::open(Surface::Hook, cwd);
-    let mut usage = gate.readings();
-    let recorded = usage.record(&gate.dirs, &status, clock::now());
-    gate.assume_usage(usage.hottest());
+    let recorded = record(&mut gate, &status);
+    refresh::start_if_due(&gate);
 
     if let Some(command) = earlier_status_line(&gate.dirs, &gate.project)
         .filter(|_| std::env::var_os(NESTED).is_none())
@@ -41,14 +44,54 @@ pub fn run() -> io::Result<()> {
     let model =
         status.pointer("/model/display_name").and_then(Value::as_str).unwrap_or("tokenpolicy");
     let context = status.pointer("/context_window/used_percentage").and_then(Value::as_f64);
-    let parts = [
-        Some(model.to_owned()),
-        context.map(|percent| format!("context {percent:.0}%")),
-        (!usage.0.is_empty()).then(|| usage.to_string()),
+    let mut parts = vec![model.to_owned()];
+    parts.extend(context.map(|percent| format!("context {percent:.0}%")));
+    parts.extend(gate.own_readings().iter().map(|reading| {
+        let name = short_name(&reading.window);
+        match reading.state {
+            State::Current => format!("{name} {}%", reading.figures.percent.floor()),
+            State::Stale => format!("{name} stale"),
+            State::Expired => format!("{name} expired"),
+        }
+    }));
+    let rest = [
         gate.tier().map(|tier| tier.name.clone()),
+        cache(&gate),
         (!gate.policy.errors.is_empty())
             .then(|| "policy error: run `tokenpolicy check`".to_owned()),
         recorded.err().map(|_| "usage not recorded: run `tokenpolicy doctor`".to_owned()),
     ];
-    writeln!(io::stdout(), "{}", parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    parts.extend(rest.into_iter().flatten());
+    // The process is about to end, which frees a large policy faster than dropping it would.
+    std::mem::forget(gate);
+    writeln!(io::stdout(), "{}", parts.join(" · "))
+}
+
+/// Leaves the plan's usage and this conversation's context for the hook, writing only what changed.
+fn record(gate: &mut Gate, status: &Value) -> io::Result<()> {
+    let snapshot = Snapshot::of_status(status);
+    snapshot.iter().for_each(|snapshot| gate.assume_context(snapshot.clone()));
+    Usage::record(&gate.dirs, status, clock::now())?;
+    let Some(session) = status.get("session_id").and_then(Value::as_str) else { return Ok(()) };
+    let conversation = gate.conversation.insert(Conversation::new(&gate.dirs, session, ""));
+    if !conversation.has(Key::Drawn) {
+        conversation.put(Key::Drawn, &())?;
+    }
+    let recorded: Option<Snapshot> = conversation.get(Key::Context);
+    // Until its first response, a resumed conversation's status line knows nothing of the cache.
+    let resumed = recorded.as_ref().is_some_and(|it| it.resumed_at.is_some());
+    match snapshot.filter(|new| recorded.as_ref() != Some(new)) {
+        Some(new) if new.expires_at.is_some() || !resumed => conversation.put(Key::Context, &new),
+        _ => Ok(()),
+    }
+}
+
+/// How long the cache lasts, and what starting without it costs.
+fn cache(gate: &Gate) -> Option<String> {
+    let context = gate.snapshot()?;
+    let cost = gate.cold_start_cost(context);
+    Some(match context.expires_at?.saturating_sub(clock::now()) {
+        ..=0 => format!("cache cold, restart {cost}"),
+        left => format!("cache {}, then {cost}", clock::span(left)),
+    })
 }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::diagnostic::{Diagnostics, Span};
 use super::model::Origin;
 use super::syntax::{Entry, Node};
+use super::usage::{Levels, window_name};
 
 /// One request and what should become of it.
 #[derive(Clone, Debug)]
@@ -22,7 +23,9 @@ pub struct Case {
     /// Whether the agent has had their outlines.
     pub again: bool,
     /// The usage reading.
-    pub usage: Option<f64>,
+    pub usage: Levels,
+    /// The tokens in the context, and whether its cache is cold.
+    pub context: Option<(u64, bool)>,
     /// The tokens in the call's result, whether it failed, and how often it has come.
     pub result: Option<(u64, bool, u64)>,
     /// What should happen.
@@ -59,7 +62,7 @@ pub(super) fn decode(node: &Node, origin: Origin, diagnostics: &mut Diagnostics)
     let mut requests = node
         .children
         .iter()
-        .filter(|child| !matches!(child.name.as_str(), "usage" | "result" | "expect"));
+        .filter(|child| !matches!(child.name.as_str(), "usage" | "context" | "result" | "expect"));
     let expectations: Vec<Expectation> = (node.named("expect"))
         .map(|expect| Expectation {
             span: expect.span.clone(),
@@ -84,7 +87,16 @@ pub(super) fn decode(node: &Node, origin: Origin, diagnostics: &mut Diagnostics)
         lines: count("lines"),
         bytes: count("bytes"),
         again: request.flag("again"),
-        usage: node.named("usage").flat_map(Node::args).find_map(Entry::number),
+        usage: (node.named("usage"))
+            .filter_map(|usage| {
+                let window = usage.prop("window").map(|entry| window_name(entry.text()));
+                Some((window, usage.args().next()?.number()?))
+            })
+            .collect(),
+        context: node.named("context").find_map(|context| {
+            let cold = context.prop("cache").is_some_and(|entry| entry.text() == "cold");
+            Some((context.args().next()?.count()?, cold))
+        }),
         result: node.named("result").next().map(|result| {
             let count = |key| result.prop(key).and_then(Entry::count).unwrap_or(1);
             (count("tokens"), result.flag("failed"), count("repeats"))

@@ -11,7 +11,7 @@ use super::rule::{Action, Bounds, Condition, Measure, Rule, ToolMatch};
 use super::sources::Source;
 use super::syntax::{self, Entry, Node};
 use super::vocabulary::KINDS;
-use super::{lint, validate};
+use super::{lint, usage, validate};
 
 /// A top-level node and what it means.
 #[derive(Debug)]
@@ -33,6 +33,7 @@ pub enum Body {
     Private(Private),
     Tier(Tier),
     Ledger(Ledger),
+    Metering(usage::Setting),
     Disable,
     Exempt(Vec<Condition>),
     Test(Case),
@@ -44,6 +45,7 @@ impl Item {
         match self.node.name.as_str() {
             // There is only one, so it goes by its kind.
             "ledger" => "ledger",
+            "usage-source" => "usage-source",
             "private" => self.node.prop("name").map_or("", Entry::text),
             _ => self.node.text(0),
         }
@@ -136,6 +138,9 @@ impl Decoder<'_> {
                 let days = node.prop("days").and_then(Entry::count);
                 Body::Ledger(Ledger { on: name == "on", days })
             }
+            "budget" | "usage-source" | "task-size" if self.is_clean() => {
+                Body::Metering(usage::decode(node, self.diagnostics)?)
+            }
             "disable" => Body::Disable,
             "exempt" => Body::Exempt(self.block(node)),
             _ if self.is_clean() => Body::Test(case::decode(node, origin, self.diagnostics)?),
@@ -182,6 +187,7 @@ impl Decoder<'_> {
             name: node.text(0).to_owned(),
             origin: self.origin,
             at,
+            window: usage::window_name(node.prop("window").map_or(usage::PLAN, Entry::text)),
             directives,
             thresholds,
             swaps,
@@ -261,6 +267,8 @@ impl Decoder<'_> {
             "bytes" => size(Measure::Bytes),
             "tokens" => size(Measure::Tokens),
             "tier" => Condition::Tier(node.args().map(|entry| entry.text().to_owned()).collect()),
+            "context" => Condition::Context(bounds(node)),
+            "cache" => Condition::Cache { cold: node.text(0) == "cold" },
             "unless" => Condition::Unless(self.block(node)),
             "any" => Condition::Any(self.block(node)),
             _ => return None,

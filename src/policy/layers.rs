@@ -10,6 +10,7 @@ use super::handover;
 use super::loosening::loosens;
 use super::model::{Layer, Ledger, Policy, Route, Scale, Sensitive, Tier};
 use super::rule::{Action, Condition, Rule};
+use super::usage::Setting;
 
 /// Merges `items`. With `trusted`, the repository's sensitive nodes take effect too.
 pub fn merge(items: &[&Item], trusted: bool, diagnostics: &mut Diagnostics) -> Policy {
@@ -31,6 +32,7 @@ pub fn merge(items: &[&Item], trusted: bool, diagnostics: &mut Diagnostics) -> P
     policy.rules.sort_by(|a, b| (b.origin.layer, &a.name).cmp(&(a.origin.layer, &b.name)));
     policy.filters.sort_by(|a, b| a.name.cmp(&b.name));
     policy.routes.sort_by_key(|route| Reverse(route.origin.layer));
+    policy.metering.lint(items, diagnostics);
     handover::settle(&mut policy, items, diagnostics);
     policy
 }
@@ -91,6 +93,12 @@ impl Merger<'_> {
             let help = "move it to a file in ~/.config/tokenpolicy/policies";
             return self.diagnostics.warning("never-fires", &item.node.span, message, help);
         }
+        if layer == Layer::Repository && matches!(body, Body::Metering(Setting::Source(_))) {
+            self.diagnostics.file = item.origin.file;
+            let message = "this has no effect, because only the user may name a `usage-source`";
+            let help = "move it to a file in ~/.config/tokenpolicy/policies";
+            return self.diagnostics.warning("never-fires", &item.node.span, message, help);
+        }
         let reason =
             if layer == Layer::Repository { self.reason_for_trust(item, body) } else { None };
         if let Some(reason) = reason {
@@ -135,7 +143,11 @@ impl Merger<'_> {
     fn reason_for_trust(&self, item: &Item, body: &Body) -> Option<String> {
         let protected = |rule: &Rule| match rule.origin.layer {
             Layer::User => true,
-            Layer::BuiltIn => rule.actions.iter().any(Action::guards),
+            // One that waits for a tier is there to save usage, not to keep anything safe.
+            Layer::BuiltIn => {
+                rule.actions.iter().any(Action::guards)
+                    && !rule.depends_on(|condition| matches!(condition, Condition::Tier(_)))
+            }
             Layer::Repository | Layer::Managed => false,
         };
         let mut private =
@@ -149,7 +161,10 @@ impl Merger<'_> {
             return Some("changes which paths are private".to_owned());
         }
         let mut tiers = self.policy.scale.tiers.iter();
-        if tiers.any(|tier| !tier.swaps.is_empty() && touches(item, "tier", &tier.name)) {
+        let is_budget = matches!(body, Body::Metering(Setting::Budget(_)));
+        if tiers
+            .any(|tier| !tier.swaps.is_empty() && (is_budget || touches(item, "tier", &tier.name)))
+        {
             return Some("changes which worker a tier uses".to_owned());
         }
         match body {
@@ -223,6 +238,7 @@ impl Merger<'_> {
             Body::Ledger(ledger) => {
                 policy.ledger = Ledger { days: ledger.days.or(policy.ledger.days), ..*ledger }
             }
+            Body::Metering(setting) => policy.metering.apply(setting),
             Body::Disable => {
                 policy.rules.retain(|rule| !named(Some(&rule.name)));
                 policy.filters.retain(|filter| !named(Some(&filter.name)));

@@ -25,6 +25,7 @@ pub mod sources;
 mod stars;
 mod syntax;
 pub mod trust;
+pub mod usage;
 mod validate;
 pub mod vocabulary;
 pub mod watch;

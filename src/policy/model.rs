@@ -8,6 +8,7 @@ pub use super::endpoint::{Endpoint, Tuning};
 use super::filter::Filter;
 use super::pattern::PathSet;
 use super::rule::{Amount, Rule};
+use super::usage::{Levels, Metering};
 
 /// Who wrote a node, weakest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -46,12 +47,13 @@ pub struct Scale {
 
 impl Scale {
     /// The tiers that `usage` reaches, lowest first.
-    pub fn active(&self, usage: Option<f64>) -> impl Iterator<Item = &Tier> {
-        self.tiers.iter().filter(move |tier| usage.is_some_and(|usage| usage >= tier.at))
+    pub fn active(&self, usage: Option<&Levels>) -> impl Iterator<Item = &Tier> {
+        let level = move |tier: &Tier| usage?.of(&tier.window);
+        self.tiers.iter().filter(move |tier| level(tier).is_some_and(|level| level >= tier.at))
     }
 
     /// The value of a number or a threshold at this usage.
-    pub fn amount(&self, amount: &Amount, usage: Option<f64>) -> Option<u64> {
+    pub fn amount(&self, amount: &Amount, usage: Option<&Levels>) -> Option<u64> {
         match amount {
             Amount::Number(number) => Some(*number),
             Amount::Threshold(name) => self.threshold(name, usage),
@@ -59,7 +61,7 @@ impl Scale {
     }
 
     /// A threshold's value at this usage.
-    pub fn threshold(&self, name: &str, usage: Option<f64>) -> Option<u64> {
+    pub fn threshold(&self, name: &str, usage: Option<&Levels>) -> Option<u64> {
         let (mut value, mut layer) = *self.thresholds.get(name)?;
         for tier in self.active(usage) {
             let Some(&changed) = tier.thresholds.get(name) else { continue };
@@ -81,6 +83,8 @@ pub struct Tier {
     pub origin: Origin,
     /// The percentage at which it starts.
     pub at: f64,
+    /// The window that it follows.
+    pub window: String,
     /// What the agent is told.
     pub directives: Vec<String>,
     /// The thresholds it changes.
@@ -175,6 +179,8 @@ pub struct Policy {
     pub routes: Vec<Route>,
     /// Every `private` node.
     pub private: Vec<Private>,
+    /// Budgets, the usage source and task sizes.
+    pub metering: Metering,
     /// What is recorded.
     pub ledger: Ledger,
     /// The repository's nodes that need trust.

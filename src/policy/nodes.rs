@@ -153,6 +153,7 @@ const NAMED: &[Value] = &[needs("name", Name)];
 const GLOBS: &[Value] = &[needs("glob", Path)];
 const PATTERNS: &[Value] = &[needs("pattern", Text)];
 const BOUNDS: &[Value] = &[may("over", Amount), may("under", Amount)];
+const CACHE: Type = OneOf(&["cold", "warm"]);
 const OUTCOMES: &[&str] =
     &["pass", "block", "redirect", "ask", "outline", "set", "append", "dedupe", "compact", "warn"];
 
@@ -203,8 +204,17 @@ pub const NODES: &[Spec] = &[
         "These paths go to no worker, in any letter case. With a `name`, a later layer can narrow it.")
         .many(GLOBS).props(&[may("name", Name)]),
     Spec::new(&[Top], "tier", r#"tier warm at=60 { directive "Keep answers short." }"#,
-        "Applies once usage reaches this percentage.")
-        .args(NAMED).props(&[needs("at", Percent)]).inside(&[Tier]),
+        "Applies once usage reaches this percentage. `window` is `five-hour`, `seven-day`, `context`, `spend` or one that the `usage-source` prints; by default, the hotter of the first two, or else `spend`.")
+        .args(NAMED).props(&[needs("at", Percent), may("window", Name)]).inside(&[Tier]),
+    Spec::new(&[Top], "budget", "budget day dollars=20",
+        "What may be spent in a calendar period, in `dollars` or `tokens`, counted from transcripts. The hottest budget is the `spend` window.")
+        .args(&[needs("period", OneOf(&["day", "week", "month"]))]).props(&[may("dollars", Dollars), may("tokens", Count)]),
+    Spec::new(&[Top], "usage-source", r#"usage-source "~/bin/my-usage" timeout=10"#,
+        "A shell line that prints usage windows as JSON. It has no effect in a repository's policy.")
+        .args(&[needs("line", Text)]).props(&[may("timeout", UpTo(60))]),
+    Spec::new(&[Top], "task-size", "task-size huge five-hour=12 seven-day=0.36 downgrade-from=75",
+        "The points of each window that `should_proceed` expects such a task to cost, and the usage from which it is always downgraded.")
+        .args(NAMED).props(&[needs("five-hour", Percent), needs("seven-day", Percent), may("downgrade-from", Percent)]),
     Spec::new(&[Top], "ledger", "ledger on days=30",
         "Whether savings and spend are recorded, and how many days before today are kept. It has no effect in a repository's policy.")
         .args(&[needs("state", OneOf(&["on", "off"]))]).props(&[may("days", Count)]),
@@ -249,8 +259,14 @@ pub const NODES: &[Spec] = &[
         "The call failed.")
         .once(),
     Spec::new(&[Condition], "tier", "tier hot",
-        "This tier, or a higher one, is active.")
+        "This tier, or a higher one on the same window, is active.")
         .many(NAMED),
+    Spec::new(&[Condition], "context", "context over=100_000",
+        "The agent's context holds this many tokens.")
+        .props(BOUNDS),
+    Spec::new(&[Condition], "cache", "cache cold",
+        "The provider's prompt cache is in this state. Where that is unknown, it is in neither.")
+        .args(&[needs("state", CACHE)]).once(),
     Spec::new(&[Condition], "unless", r#"unless { path "CLAUDE.md" }"#,
         "The conditions inside do not all hold.")
         .inside(&[Condition]),
@@ -265,7 +281,7 @@ pub const NODES: &[Spec] = &[
         "Refuses the call and spells out its replacement. Where `bulk_read` cannot serve the file, acts as `outline`.")
         .args(&[needs("tool", Name), may("why", Text)]).once(),
     Spec::new(&[Action], "ask", r#"ask "This publishes a release.""#,
-        "The user decides. With nobody to ask, the call is refused.")
+        "The user decides. With nobody to ask, the call is refused. A prompt is held once, and only if a person is there to send it again.")
         .args(&[may("why", Text)]).once(),
     Spec::new(&[Action], "warn", r#"warn "Prefer a search.""#,
         "Goes ahead with a note for the agent. On a prompt, the note is for the user.")
@@ -343,8 +359,11 @@ pub const NODES: &[Spec] = &[
         "The user sends a prompt.")
         .args(&[needs("text", Text)]),
     Spec::new(&[Test], "usage", "usage 85",
-        "Usage stands at this percentage. Without it there is no reading.")
-        .args(&[needs("percent", Percent)]).once(),
+        "This window, or every window, stands at this percentage. Without it there is no reading.")
+        .args(&[needs("percent", Percent)]).props(&[may("window", Name)]),
+    Spec::new(&[Test], "context", "context 150_000 cache=cold",
+        "The agent's context holds this many tokens. Its cache is warm unless this says otherwise.")
+        .args(&[needs("tokens", Count)]).props(&[may("cache", CACHE)]).once(),
     Spec::new(&[Test], "result", "result tokens=5_000 failed=#true repeats=3",
         "The call has been made and gave such a result, so the test is of what happens after it.")
         .props(&[needs("tokens", Count), may("failed", Flag), may("repeats", Count)]).once(),

@@ -96,6 +96,13 @@ pub enum Condition {
     Size(Measure, Bounds),
     /// `tier`
     Tier(Vec<String>),
+    /// `context`
+    Context(Bounds),
+    /// `cache`
+    Cache {
+        /// Whether it must be cold, rather than warm.
+        cold: bool,
+    },
     /// `unless`, or a later layer's `exempt`.
     Unless(Vec<Condition>),
     /// `any`
@@ -111,6 +118,7 @@ impl Condition {
             Self::Path(_) => 2,
             Self::Tier(_) => 3,
             Self::Whole | Self::Size(..) => 4,
+            Self::Context(_) | Self::Cache { .. } => 5,
             Self::Unless(inner) | Self::Any(inner) => {
                 inner.iter().map(Self::cost).max().unwrap_or(0)
             }
@@ -277,6 +285,8 @@ impl Display for Condition {
             Self::Failed => write!(f, "failed"),
             Self::Size(measure, bounds) => write!(f, "{measure}{bounds}"),
             Self::Tier(names) => write!(f, "tier {}", names.join(" ")),
+            Self::Context(bounds) => write!(f, "context{bounds}"),
+            Self::Cache { cold } => write!(f, "cache {}", if *cold { "cold" } else { "warm" }),
             Self::Unless(inner) => write!(f, "unless {{ {} }}", join(inner, "; ")),
             Self::Any(inner) => write!(f, "any {{ {} }}", join(inner, "; ")),
         }

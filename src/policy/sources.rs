@@ -17,6 +17,7 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] = built_in!(
+    "budget.kdl",
     "builds.kdl",
     "data.kdl",
     "git.kdl",

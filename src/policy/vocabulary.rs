@@ -74,7 +74,11 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     (CODE_WRITE, None),
     ("recall", Some(Kind::Mcp)),
     ("run_command", Some(Kind::Shell)),
+    ("should_proceed", Some(Kind::Mcp)),
     ("status", Some(Kind::Mcp)),
+    ("usage_delta", Some(Kind::Mcp)),
+    ("usage_forecast", Some(Kind::Mcp)),
+    ("usage_status", Some(Kind::Mcp)),
 ];
 
 /// Input fields that the client's permissions are judged by. Setting one could widen a permission.

@@ -31,6 +31,18 @@ pub enum Key<'k> {
     Told(&'k str),
     /// How often the context has been compacted.
     Compactions,
+    /// The context's size and cache, as the client last gave them.
+    Context,
+    /// The client has drawn a status line, so it has a screen.
+    Drawn,
+    /// The agent has scheduled a prompt.
+    Schedules,
+    /// The prompt that was last held.
+    Held,
+    /// The tier that the user was last told of.
+    Tier,
+    /// The usage mark with this label.
+    Mark(&'k str),
 }
 
 /// One agent's share of one conversation.
@@ -67,6 +79,12 @@ impl Conversation {
             Key::Pending(call) => lasting("pending", call),
             Key::Told(message) => lasting("told", message),
             Key::Compactions => lasting("compactions", ""),
+            Key::Context => in_context("size", b""),
+            Key::Drawn => lasting("drawn", ""),
+            Key::Schedules => lasting("schedules", ""),
+            Key::Held => lasting("held", ""),
+            Key::Tier => lasting("tier", ""),
+            Key::Mark(label) => lasting("mark", label),
         }
     }
 

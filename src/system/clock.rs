@@ -2,7 +2,30 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+/// For tests: stops the clock at this many seconds since 1970.
+const STOPPED_AT: &str = "TOKENPOLICY_NOW";
+
 /// Seconds since 1970.
 pub fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
+    let stopped = std::env::var(STOPPED_AT).ok().and_then(|seconds| seconds.parse().ok());
+    stopped.unwrap_or_else(|| {
+        let since = SystemTime::now().duration_since(UNIX_EPOCH);
+        since.map_or(0, |since| since.as_secs().cast_signed())
+    })
+}
+
+/// The seconds since 1970 of a time written as in RFC 3339.
+pub fn parse(text: &str) -> Option<i64> {
+    text.parse().ok().map(jiff::Timestamp::as_second)
+}
+
+/// A length of time in its two largest units, such as `2h05m`.
+pub fn span(seconds: i64) -> String {
+    let minutes = seconds / 60;
+    match minutes {
+        ..1 => format!("{}s", seconds.max(0)),
+        1..60 => format!("{minutes}m"),
+        60..1440 => format!("{}h{:02}m", minutes / 60, minutes % 60),
+        _ => format!("{}d{}h", minutes / 1440, minutes % 1440 / 60),
+    }
 }

@@ -109,6 +109,11 @@ impl Drop for ProcessGroup {
     }
 }
 
+/// Puts `command` in a process group of its own, so that it survives the end of its starter's.
+pub fn detach(command: &mut std::process::Command) {
+    std::os::unix::process::CommandExt::process_group(command, 0);
+}
+
 /// Replaces this process with `command`. It returns only if that fails.
 pub fn become_command(mut command: std::process::Command) -> std::io::Error {
     std::os::unix::process::CommandExt::exec(&mut command)

@@ -7,7 +7,7 @@ use crate::engine::imagined::Imagined;
 use crate::engine::request::{Outcome, Site};
 use crate::engine::routing::destination;
 use crate::engine::span::Size;
-use crate::engine::{Decision, Request, evaluate};
+use crate::engine::{Decision, Request, evaluate, facts};
 use crate::output::shapes::Context;
 use crate::output::{stages, terminal};
 use crate::policy::Policy;
@@ -23,7 +23,8 @@ const USUAL_LINE_BYTES: u64 = 40;
 pub fn run(case: &Case, policy: &Policy, diagnostics: &mut Diagnostics) {
     let lines = case.lines.unwrap_or(USUAL_LINES);
     let size = Size { lines, bytes: case.bytes.unwrap_or(lines.saturating_mul(USUAL_LINE_BYTES)) };
-    let facts = Imagined { size, usage: case.usage, outlined: case.again };
+    let context = case.context.map(|(tokens, cold)| facts::Context { tokens, cold: Some(cold) });
+    let facts = Imagined { size, usage: Some(&case.usage), context, outlined: case.again };
     let request = match &case.call {
         Call::Prompt(text) => Ok(Request::prompt(text)),
         Call::Tool(name, input) => registry::request(
@@ -123,7 +124,7 @@ fn miss(
     if expected.filter.as_ref().is_some_and(|expected| expected != filter) {
         return Some(format!("the filter is `{filter}`"));
     }
-    let tier = policy.scale.active(case.usage).last().map_or("none", |tier| &tier.name);
+    let tier = policy.scale.active(Some(&case.usage)).last().map_or("none", |tier| &tier.name);
     if expected.tier.as_ref().is_some_and(|expected| expected != tier) {
         return Some(format!("the highest active tier is `{tier}`"));
     }
@@ -132,7 +133,7 @@ fn miss(
     else {
         return Some("the request names no file".to_owned());
     };
-    match destination(policy, target, case.usage) {
+    match destination(policy, target, Some(&case.usage)) {
         Ok(worker) => {
             (worker.name != *wanted).then(|| format!("the file goes to worker `{}`", worker.name))
         }

@@ -8,6 +8,7 @@ use crate::engine::request::Effect;
 use crate::engine::routing::destination;
 use crate::engine::{Facts, Request};
 use crate::policy::rule::{Action, Condition, Rule};
+use crate::policy::usage::PLAN;
 
 const MOST_NEAR_MISSES: usize = 3;
 
@@ -22,7 +23,7 @@ pub struct Explanation {
     pub source: Option<String>,
     /// The highest active tier.
     pub tier: Option<String>,
-    /// The usage percentage.
+    /// The percentage of that tier's window, or else of the plan.
     pub usage: Option<f64>,
     /// What the agent, or the user, would be told.
     pub message: Option<String>,
@@ -79,7 +80,9 @@ pub fn explain(gate: &Gate, request: &Request) -> Explanation {
         rule: acting.first().map(|first| first.rule.clone()),
         source: acting.first().and_then(|first| first.source.clone()),
         tier: gate.tier().map(|tier| tier.name.clone()),
-        usage: gate.usage(),
+        usage: gate
+            .usage()
+            .and_then(|usage| usage.of(gate.tier().map_or(PLAN, |tier| &tier.window))),
         message: (!said.is_empty()).then(|| said.join("\n")),
         filter: if_long.filters().next().map(|(_, filter)| filter.to_owned()),
         runs: goes_ahead.then(|| rewrite::with_failure_mark(gate, request)).flatten(),

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::{Gate, Surface, repeats};
 use crate::client::permissions::Permissions;
-use crate::engine::facts::{Facts, Objection, Target};
+use crate::engine::facts::{Context, Facts, Objection, Target};
 use crate::engine::request::{Effect, Operation, Request};
 use crate::engine::shell::Line;
 use crate::engine::span::{Cut, Extent, Size};
 use crate::policy::model::Worker;
 use crate::policy::pattern::Place;
+use crate::policy::usage::Levels;
 use crate::store::conversation::Key;
-use crate::system::{files, wildcards};
+use crate::system::{clock, files, wildcards};
 use crate::worker::{client, prompt};
 
 /// Past this many bytes, a file's lines are estimated from the ones so far.
@@ -63,8 +64,13 @@ impl Facts for Gate {
         &self.dirs.home
     }
 
-    fn usage(&self) -> Option<f64> {
-        *self.usage.get_or_init(|| self.readings().hottest())
+    fn usage(&self) -> Option<&Levels> {
+        Some(self.usage.get_or_init(|| self.levels()))
+    }
+
+    fn context(&self) -> Option<Context> {
+        self.snapshot()
+            .map(|seen| Context { tokens: seen.tokens, cold: seen.is_cold(clock::now()) })
     }
 
     fn extent(&self, target: &Target, cuts: &[Cut]) -> Option<Extent> {

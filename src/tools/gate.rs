@@ -7,16 +7,16 @@ use futures_util::future::BoxFuture;
 
 use super::accounting::Act;
 use super::{refusal, rewrite};
-use crate::budget::usage::Usage;
+use crate::budget::context::Snapshot;
 use crate::client::permissions::Permissions;
 use crate::engine::request::{Input, Site};
 use crate::engine::{Decision, Facts, Request, evaluate};
 use crate::policy::model::Tier;
 use crate::policy::rule::Action;
+use crate::policy::usage::Levels;
 use crate::policy::vocabulary::{Kind, kind_of};
 use crate::policy::{Policy, load};
 use crate::store::conversation::Conversation;
-use crate::system::clock;
 use crate::system::dirs::{Dirs, Project};
 
 /// Where a call came in. It changes how the next call is spelt, and never the decision.
@@ -93,7 +93,12 @@ pub struct Gate {
     pub added_dirs: Vec<PathBuf>,
     /// The caller says that it has had the outline, having no conversation to remember it.
     pub asks_again: bool,
-    pub(super) usage: OnceLock<Option<f64>>,
+    /// The calling agent's name, as `hook --agent` takes it. It decides whose usage applies.
+    pub agent: &'static str,
+    /// The calling agent's transcript, where the surface knows it.
+    pub transcript: Option<PathBuf>,
+    pub(super) snapshot: OnceLock<Option<Snapshot>>,
+    pub(super) usage: OnceLock<Levels>,
     pub(super) permissions: OnceLock<Permissions>,
 }
 
@@ -110,25 +115,22 @@ impl Gate {
             conversation: None,
             added_dirs: Vec::new(),
             asks_again: false,
+            agent: "claude",
+            transcript: None,
+            snapshot: OnceLock::new(),
             usage: OnceLock::new(),
             permissions: OnceLock::new(),
         }
     }
 
-    /// Takes this percentage as the usage, whatever was recorded.
-    pub fn assume_usage(&mut self, percent: Option<f64>) {
-        self.usage = OnceLock::from(percent);
+    /// Takes these levels as the usage, whatever was recorded.
+    pub fn assume_usage(&mut self, levels: Levels) {
+        self.usage = OnceLock::from(levels);
     }
 
     /// Where requests made through this gate stand.
     pub fn site(&self) -> Site<'_> {
         Site { cwd: &self.cwd, facts: self }
-    }
-
-    /// The usage readings that still hold.
-    pub fn readings(&self) -> Usage {
-        let minutes = self.policy.scale.threshold("usage-fresh-minutes", None).unwrap_or_default();
-        Usage::current(&self.dirs, clock::now(), minutes.saturating_mul(60))
     }
 
     /// The highest active tier.

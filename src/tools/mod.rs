@@ -20,5 +20,6 @@ pub mod rewrite;
 pub mod run_command;
 pub mod shorten;
 mod status;
+pub mod usage;
 
 pub use gate::{Caller, Failure, Gate, Surface};

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::accounting::Receipt;
 use super::call::Call;
-use super::{Caller, Failure, Gate, bulk_read, code_write, recall, run_command, status};
+use super::{Caller, Failure, Gate, bulk_read, code_write, recall, run_command, status, usage};
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};
 use crate::policy::diagnostic::suggest;
@@ -31,8 +31,17 @@ pub struct Tool {
 }
 
 /// Every tool.
-pub const TOOLS: &[Tool] =
-    &[bulk_read::TOOL, code_write::TOOL, run_command::TOOL, recall::TOOL, status::TOOL];
+pub const TOOLS: &[Tool] = &[
+    bulk_read::TOOL,
+    code_write::TOOL,
+    run_command::TOOL,
+    recall::TOOL,
+    status::TOOL,
+    usage::status::TOOL,
+    usage::forecast::TOOL,
+    usage::proceed::TOOL,
+    usage::delta::TOOL,
+];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.
 pub fn schema_of<T: JsonSchema>() -> Input {

@@ -112,7 +112,9 @@ fn each_nodes_example_is_valid_wherever_the_node_may_stand() {
                 (Scope::Test, "result") => {
                     format!("test t {{ shell x; {example}; expect compact }}")
                 }
-                (Scope::Test, "usage") => format!("test t {{ read a; {example}; expect pass }}"),
+                (Scope::Test, "usage" | "context") => {
+                    format!("test t {{ read a; {example}; expect pass }}")
+                }
                 (Scope::Test, "shell") => format!("test t {{ {example}; expect outline }}"),
                 (Scope::Test, _) => format!("test t {{ {example}; expect pass }}"),
             };

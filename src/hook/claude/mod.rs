@@ -7,7 +7,8 @@ mod results;
 use serde_json::{Map, Value};
 
 use super::{Event, Moment};
-use crate::tools::around::{Answer, Finished, ToolCall};
+use crate::budget::context::Snapshot;
+use crate::tools::around::{Answer, Finished, Sender, ToolCall};
 
 /// What is kept of an event in order to answer it.
 #[derive(Default)]
@@ -24,6 +25,7 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
     let text = |field: &str| raw.get(field).and_then(Value::as_str).unwrap_or_default().to_owned();
     let input = if let Value::Object(input) = input { input } else { Map::new() };
     let call = ToolCall { id: text("tool_use_id"), tool: text("tool_name"), input };
+    let schedules = ["CronCreate", "ScheduleWakeup"].contains(&call.tool.as_str());
     let name = text("hook_event_name");
     let moment = match name.as_str() {
         "PreToolUse" => Moment::Before(call),
@@ -36,19 +38,37 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
         "PostToolUseFailure" => Moment::After(call, Finished::Failed(text("error"))),
         "UserPromptSubmit" => {
             let text = text("prompt");
-            Moment::Prompt { typed: !text.starts_with("<task-notification>"), text }
+            Moment::Prompt { sender: sender(&text), text }
         }
         "SessionStart" if matches!(text("source").as_str(), "compact" | "clear") => {
             Moment::Compacted
         }
-        "SessionStart" => Moment::Started,
+        "SessionStart" => Moment::Started(Snapshot::of_start(&raw)),
         _ => return None,
     };
     let cwd = Some(std::path::PathBuf::from(text("cwd"))).filter(|cwd| cwd.is_absolute());
+    let agent = text("agent_id");
+    let transcript = Some(std::path::PathBuf::from(text("transcript_path")))
+        .filter(|path| path.is_absolute())
+        .map(|main| match agent.as_str() {
+            "" => main,
+            id => main.with_extension("").join(format!("subagents/agent-{id}.jsonl")),
+        });
     Some((
-        Event { cwd, session: text("session_id"), agent: text("agent_id"), moment },
+        Event { cwd, session: text("session_id"), agent, transcript, schedules, moment },
         Form { event: name, response },
     ))
+}
+
+fn sender(prompt: &str) -> Sender {
+    // With `-p` or from an SDK, the client names another entry point.
+    let scripted = std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|name| name != "cli");
+    match prompt.trim_start() {
+        text if text.starts_with("<task-notification>") => Sender::Client,
+        // The client wraps in a tag whatever it passes on from elsewhere.
+        text if scripted || text.starts_with(['/', '<']) => Sender::Program,
+        _ => Sender::Keyboard,
+    }
 }
 
 impl Form {

@@ -10,8 +10,18 @@ use crate::policy::rule::Condition;
 use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
-const DECLARING: &[&str] =
-    &["threshold", "rule", "filter", "provider", "worker", "tier", "private", "ledger"];
+const DECLARING: &[&str] = &[
+    "threshold",
+    "rule",
+    "filter",
+    "provider",
+    "worker",
+    "tier",
+    "private",
+    "ledger",
+    "usage-source",
+    "task-size",
+];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;
@@ -139,7 +149,7 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
     fn inside(node: &Node) -> Vec<Reference<'_>> {
         let named = |key| node.prop(key).filter(|entry| entry.text() != "none");
         match node.name.as_str() {
-            "lines" | "bytes" | "tokens" | "repeats" | "shape" => {
+            "lines" | "bytes" | "tokens" | "repeats" | "context" | "shape" => {
                 all(&["threshold"], node.props().map(|(_, entry)| entry))
             }
             "compact" => all(&["filter"], node.args()),

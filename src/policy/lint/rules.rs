@@ -61,9 +61,12 @@ fn sorts(condition: &Condition) -> Sorts {
         Condition::Whole => SHOWN,
         Condition::Failed | Condition::Size(Measure::Repeats, _) => !PROMPT,
         Condition::Any(inner) => inner.iter().map(sorts).fold(0, |all, one| all | one),
-        Condition::Input(_) | Condition::Size(..) | Condition::Tier(_) | Condition::Unless(_) => {
-            ALL
-        }
+        Condition::Input(_)
+        | Condition::Size(..)
+        | Condition::Tier(_)
+        | Condition::Context(_)
+        | Condition::Cache { .. }
+        | Condition::Unless(_) => ALL,
     }
 }
 
@@ -129,7 +132,7 @@ pub fn rule(rule: &Rule, node: &Node, diagnostics: &mut Diagnostics) {
                 (SHELL | NATIVE_READ | NATIVE_SEARCH | MCP, "read, shell, search and MCP results")
             }
             "redirect" if action.text(0) == BULK_READ => (SHOWN, "reads"),
-            "redirect" | "ask" | "set" => (!PROMPT, "tool calls"),
+            "redirect" | "set" => (!PROMPT, "tool calls"),
             _ => continue,
         };
         if possible & suits == 0 {

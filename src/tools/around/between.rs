@@ -1,14 +1,21 @@
 //! Between calls: a conversation's start, the user's prompts, and compaction.
 
+use super::holding::hold;
 use super::{Answer, remember};
+use crate::budget::context::Snapshot;
 use crate::engine::{Facts, Request};
 use crate::store::conversation::{self, Conversation, Key};
 use crate::store::ledger::Row;
 use crate::tools::Gate;
 use crate::tools::accounting::{baseline, row};
+use crate::tools::usage::refresh;
 
-/// A conversation starts, or is taken up again.
-pub fn started(gate: &Gate) -> Answer {
+/// A conversation starts, or is taken up again with this context.
+pub fn started(gate: &Gate, resumed: Option<Snapshot>) -> Answer {
+    refresh::start_if_due(gate);
+    if let Some(context) = resumed {
+        remember(gate, Key::Context, &context);
+    }
     conversation::prune(&gate.dirs);
     gate.prune_captures();
     gate.settle();
@@ -26,14 +33,61 @@ pub fn compacted(gate: &Gate) -> Answer {
     Answer { context: directive(gate).into_iter().collect(), ..Answer::default() }
 }
 
-/// A prompt is sent. `typed` is false for those that the client sends by itself.
-pub fn prompt(gate: &Gate, text: &str, typed: bool) -> Answer {
+/// The agent is scheduling a prompt.
+pub fn scheduling(gate: &Gate) {
+    remember(gate, Key::Schedules, &());
+}
+
+/// Who sent a prompt, as far as the event tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sender {
+    /// The client itself. No rule judges it.
+    Client,
+    /// A script, or a command. Nobody would send it again.
+    Program,
+    /// Perhaps a person.
+    Keyboard,
+}
+
+/// A prompt is sent.
+pub fn prompt(gate: &Gate, text: &str, sender: Sender) -> Answer {
+    refresh::start_if_due(gate);
     let request = Request::prompt(text);
-    let verdict = if typed { gate.judge(&request) } else { Default::default() };
+    let mut verdict =
+        if sender == Sender::Client { Default::default() } else { gate.judge(&request) };
+    if let Some(question) = verdict.question.take() {
+        verdict.refusal =
+            (sender == Sender::Keyboard).then(|| hold(gate, text, &question)).flatten();
+        let firings = &verdict.decision.firings;
+        let asks = |index: usize| firings.get(index).is_some_and(|it| it.action.guards());
+        // A question that was never put is no act of its rule's.
+        verdict.acts.retain(|act| verdict.refusal.is_some() || !asks(act.firing));
+    }
     gate.account_verdict(&request, &verdict, verdict.refusal.as_deref());
-    let context =
-        verdict.refusal.is_none().then(|| directive(gate)).flatten().into_iter().collect();
-    Answer { refusal: verdict.refusal, notices: verdict.notes, context, ..Answer::default() }
+    if verdict.refusal.is_some() {
+        return Answer { refusal: verdict.refusal, notices: verdict.notes, ..Answer::default() };
+    }
+    let notices = verdict.notes.into_iter().chain(tier_change(gate)).collect();
+    Answer { notices, context: directive(gate).into_iter().collect(), ..Answer::default() }
+}
+
+/// Tells the user of a tier that is not the one they last heard of.
+fn tier_change(gate: &Gate) -> Option<String> {
+    let told: Option<String> = gate.conversation.as_ref()?.get(Key::Tier).flatten();
+    let name = gate.tier().map(|tier| &tier.name);
+    if name == told.as_ref() || !remember(gate, Key::Tier, &name) {
+        return None;
+    }
+    Some(match gate.tier() {
+        Some(tier) => {
+            let percent = gate.usage()?.of(&tier.window)?.floor();
+            format!(
+                "tokenpolicy: {} usage is at {percent}%, so the tier is {}.",
+                tier.window, tier.name
+            )
+        }
+        None => format!("tokenpolicy: the usage tier is no longer {}.", told?),
+    })
 }
 
 /// The active tiers' directives, if the agent does not have them yet.

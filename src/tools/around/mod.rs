@@ -5,12 +5,13 @@ mod after;
 mod before;
 mod between;
 mod charges;
+mod holding;
 mod outlines;
 mod results;
 
 pub use after::{Finished, after};
 pub use before::before;
-pub use between::{compacted, prompt, started, tell_once};
+pub use between::{Sender, compacted, prompt, scheduling, started, tell_once};
 use serde::{Deserialize, Serialize};
 
 use super::Gate;

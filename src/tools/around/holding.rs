@@ -1,0 +1,50 @@
+//! `ask` on a prompt: it is held once, and sending it again is the user's yes.
+
+use serde::{Deserialize, Serialize};
+
+use super::remember;
+use crate::store::conversation::Key;
+use crate::system::{clock, files};
+use crate::tools::Gate;
+
+/// The prompt that was last held.
+#[derive(Serialize, Deserialize)]
+struct Held {
+    /// A hash of it, until it has been sent again.
+    prompt: Option<String>,
+    /// When the cache had expired, if it had. One expiry holds one prompt, however it is reworded.
+    cold_since: Option<i64>,
+}
+
+/// What the user is told instead of `prompt` being sent. Nothing, if it is to go ahead.
+pub fn hold(gate: &Gate, prompt: &str, question: &str) -> Option<String> {
+    let conversation = gate.conversation.as_ref()?;
+    // A scheduled prompt looks just like a typed one, and may come when the user has left.
+    if !conversation.has(Key::Drawn)
+        || conversation.has(Key::Schedules)
+        || gate.project.agent_dir.join(".claude/scheduled_tasks.json").exists()
+    {
+        return None;
+    }
+    let cold = gate.snapshot().filter(|context| context.is_cold(clock::now()) == Some(true));
+    let new = Held {
+        prompt: Some(files::name_for(&[prompt.trim().as_bytes()])),
+        cold_since: cold.and_then(|context| context.expires_at),
+    };
+    let answered = |old: Held| {
+        old.prompt == new.prompt || (new.cold_since.is_some() && old.cold_since == new.cold_since)
+    };
+    if conversation.get(Key::Held).is_some_and(answered) {
+        remember(gate, Key::Held, &Held { prompt: None, ..new });
+        return None;
+    }
+    let choices = cold.map_or("Send it again to go ahead.".to_owned(), |context| {
+        format!(
+            "Going on caches {} tokens again, for about {}.\nSend it again to go ahead, \
+             /compact to pay once and go on with less, or /clear to start afresh.",
+            context.tokens,
+            gate.cold_start_cost(context)
+        )
+    });
+    remember(gate, Key::Held, &new).then(|| format!("{question}\n{choices}"))
+}

@@ -1,0 +1,145 @@
+//! What the gate knows of usage and of the conversation's context. It reads only small files.
+
+use std::collections::BTreeMap;
+
+use crate::budget::codex::CODEX;
+use crate::budget::context::Snapshot;
+use crate::budget::fetched::Fetched;
+use crate::budget::history::OWN;
+use crate::budget::prices::{self, Quote};
+use crate::budget::usage::{State, Usage, Window, is_spend};
+use crate::policy::usage::{CONTEXT, Levels, SPEND};
+use crate::store::conversation::Key;
+use crate::system::clock;
+use crate::tools::Gate;
+
+/// One window as one source last read it.
+#[derive(Debug)]
+pub struct Reading {
+    /// The window's name.
+    pub window: String,
+    /// `status-line`, `usage-source`, `budget` or `codex`.
+    pub source: &'static str,
+    /// Whether it still holds.
+    pub state: State,
+    /// The figures.
+    pub figures: Window,
+}
+
+impl Reading {
+    /// Whose allowance it measures.
+    pub fn account(&self) -> &'static str {
+        if self.source == CODEX { CODEX } else { OWN }
+    }
+}
+
+impl Gate {
+    /// A threshold that governs readings, and so cannot depend on them.
+    pub(super) fn setting(&self, name: &str) -> u64 {
+        self.policy.scale.threshold(name, None).unwrap_or_default()
+    }
+
+    /// Whether the calling agent's usage comes from any source that takes time to read.
+    pub(super) fn has_slow_source(&self) -> bool {
+        let metering = &self.policy.metering;
+        self.agent == CODEX || metering.source.is_some() || !metering.budgets.is_empty()
+    }
+
+    /// The best reading of each window of each account, current or not.
+    pub(super) fn survey(&self, fetched: Fetched) -> Vec<Reading> {
+        let (now, fresh_for) =
+            (clock::now(), self.setting("usage-fresh-minutes").saturating_mul(60));
+        let budgets = &self.policy.metering.budgets;
+        let mut spend = fetched.spend;
+        spend.0.retain(|name, _| budgets.iter().any(|budget| budget.window() == *name));
+        let sources = [
+            ("usage-source", fetched.source),
+            ("status-line", Usage::recorded(&self.dirs)),
+            ("budget", spend),
+            (CODEX, fetched.codex),
+        ];
+        let mut all = Vec::new();
+        for (source, usage) in sources {
+            all.extend(usage.0.into_iter().map(|(window, figures)| Reading {
+                window,
+                source,
+                state: figures.state(now, fresh_for),
+                figures,
+            }));
+        }
+        // Use only grows until the reset, so of two current readings the higher is the later.
+        let rank = |it: &Reading| match it.state {
+            State::Current => (true, it.figures.percent),
+            _ => (false, it.figures.read_at as f64),
+        };
+        let mut best = BTreeMap::new();
+        for reading in all {
+            let key = (reading.account(), reading.window.clone());
+            if best.get(&key).is_none_or(|known| rank(known) <= rank(&reading)) {
+                best.insert(key, reading);
+            }
+        }
+        best.into_values().collect()
+    }
+
+    /// The account that the calling agent draws on.
+    pub(super) fn account_name(&self) -> &'static str {
+        if self.agent == CODEX { CODEX } else { OWN }
+    }
+
+    /// The calling agent's readings, current or not.
+    pub fn own_readings(&self) -> Vec<Reading> {
+        let fetched = self.has_slow_source().then(|| Fetched::load(&self.dirs, &self.policy));
+        let mut readings = self.survey(fetched.unwrap_or_default());
+        readings.retain(|reading| reading.account() == self.account_name());
+        readings
+    }
+
+    /// Those that still hold.
+    pub fn readings(&self) -> Usage {
+        let current = self.own_readings().into_iter().filter(|it| it.state == State::Current);
+        Usage(current.map(|reading| (reading.window, reading.figures)).collect())
+    }
+
+    /// The levels that tiers follow.
+    pub(in crate::tools) fn levels(&self) -> Levels {
+        let mut levels = Levels::default();
+        for (name, window) in self.readings().0 {
+            levels.raise(Some(if is_spend(&name) { SPEND } else { &name }), window.percent);
+        }
+        if self.policy.scale.tiers.iter().any(|tier| tier.window == CONTEXT)
+            && let Some(percent) = self.snapshot().and_then(|context| context.percent)
+        {
+            levels.raise(Some(CONTEXT), percent);
+        }
+        levels
+    }
+
+    /// The calling agent's context, where the surface knows its conversation.
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        let gather = || {
+            let recorded = self.conversation.as_ref()?.get(Key::Context);
+            Snapshot::latest(recorded, self.transcript.as_deref())
+        };
+        self.snapshot.get_or_init(gather).as_ref()
+    }
+
+    /// Takes this as the context, whatever was recorded.
+    pub fn assume_context(&mut self, snapshot: Snapshot) {
+        self.snapshot = Some(snapshot).into();
+    }
+
+    /// What writing the whole context to the cache again would cost: dollars if the model's
+    /// price is known, or else tokens.
+    pub fn cold_start_cost(&self, context: &Snapshot) -> String {
+        let priced = || {
+            let Quote { rates, is_guess } = prices::quote(&self.policy, &context.model);
+            let rate = if context.long_cache { rates.cache_write_1h } else { rates.cache_write_5m };
+            (!is_guess).then(|| prices::dollars(context.tokens, rate))
+        };
+        match context.rewrite_dollars.or_else(priced) {
+            Some(dollars) => format!("${dollars:.2}"),
+            None => format!("{}k tokens", context.tokens.div_ceil(1_000)),
+        }
+    }
+}

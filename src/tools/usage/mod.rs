@@ -1,0 +1,44 @@
+//! The tools that report on usage. Each gives a [`Report`], for the agent and the command line alike.
+
+pub mod delta;
+pub mod forecast;
+pub mod gauge;
+pub mod proceed;
+pub mod refresh;
+pub mod status;
+
+use serde_json::Value;
+
+use super::call::Call;
+use super::{Failure, Gate};
+
+/// What every report says when it has nothing to go on.
+const NO_READING: &str = "There is no current usage reading. One comes from the status line on a \
+                          subscription, from a `budget`, or from a `usage-source`.";
+
+/// One answer, in both its forms.
+#[derive(Debug)]
+pub struct Report {
+    /// For people and models.
+    pub text: String,
+    /// For programs.
+    pub json: Value,
+}
+
+// The arguments of a tool that has none. A doc comment would become part of its schema.
+#[derive(schemars::JsonSchema)]
+struct Nothing {}
+
+/// A tool's body: reads the sources if they are due, then reports.
+async fn answer(
+    call: Call<'_>,
+    report: impl FnOnce(&Gate) -> anyhow::Result<Report>,
+) -> Result<String, Failure> {
+    refresh::wait_if_due(call.gate).await;
+    Ok(report(call.gate)?.text)
+}
+
+/// A percentage without the noise of floating point.
+fn rounded(points: f64) -> f64 {
+    (points * 100.0).round() / 100.0
+}

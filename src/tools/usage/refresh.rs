@@ -1,0 +1,80 @@
+//! Keeps the slow sources current, in a process of their own that nothing on the hook's path awaits.
+
+use std::io;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crate::budget::codex;
+use crate::budget::fetched::{self, Fetched};
+use crate::system::platform;
+use crate::tools::Gate;
+
+/// The refreshing process ends itself after this, which is longer than any `usage-source` may run.
+const LIFETIME: Duration = Duration::from_secs(120);
+/// How long a report waits for it before making do with what is on file.
+const PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(20);
+
+fn is_due(gate: &Gate) -> bool {
+    let every = gate.setting("usage-refresh-seconds");
+    Fetched::load(&gate.dirs, &gate.policy).is_due(&gate.policy, every)
+}
+
+fn is_idle(gate: &Gate) -> io::Result<bool> {
+    Ok(fetched::claim(&gate.dirs)?.is_some())
+}
+
+/// The refreshing process. It shares no stream and no process group with its starter.
+fn command(gate: &Gate) -> io::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["usage", "refresh"]).current_dir(&gate.project.root);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    platform::detach(&mut command);
+    Ok(command)
+}
+
+/// Starts a refresh if one is due. Only for a process that is about to exit, and so need not reap it.
+pub fn start_if_due(gate: &Gate) {
+    if gate.has_slow_source() && is_due(gate) && is_idle(gate).unwrap_or_default() {
+        command(gate).and_then(|mut command| command.spawn()).ok();
+    }
+}
+
+/// Refreshes if that is due, and waits for a refresh that is under way.
+pub async fn wait_if_due(gate: &Gate) {
+    wait(gate, is_due(gate)).await;
+}
+
+/// Waits for a refresh that is under way and then, with `anew`, for a new one.
+pub async fn wait(gate: &Gate, anew: bool) {
+    if !gate.has_slow_source() && !codex::logs(&gate.dirs).is_dir() {
+        return;
+    }
+    let finished = async {
+        while !is_idle(gate)? {
+            tokio::time::sleep(POLL).await;
+        }
+        if anew {
+            tokio::process::Command::from(command(gate)?).spawn()?.wait().await?;
+        }
+        io::Result::Ok(())
+    };
+    // Whatever goes wrong here shows in the report, as a reading that is old or missing.
+    tokio::time::timeout(PATIENCE, finished).await.ok();
+}
+
+/// The body of the refreshing process.
+pub async fn run(gate: &Gate) -> io::Result<()> {
+    std::thread::spawn(|| {
+        std::thread::sleep(LIFETIME);
+        std::process::exit(1);
+    });
+    // Others take the claim for an instant, to see whether it is free.
+    for _ in 0..3 {
+        if let Some(_claim) = fetched::claim(&gate.dirs)? {
+            return fetched::refresh(&gate.dirs, &gate.policy).await;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
+}
