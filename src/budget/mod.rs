@@ -5,4 +5,6 @@ pub mod context;
 pub mod fetched;
 pub mod history;
 mod saved;
+pub mod prices;
+pub mod transcript;
 pub mod usage;

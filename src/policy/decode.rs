@@ -7,6 +7,7 @@ use super::limits::Census;
 use super::model::{Endpoint, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
+use super::price::Price;
 use super::rule::{Action, Bounds, Condition, Measure, Rule, ToolMatch};
 use super::sources::Source;
 use super::syntax::{self, Entry, Node};
@@ -31,6 +32,7 @@ pub enum Body {
     Worker(Worker),
     Route(Route),
     Private(Private),
+    Price(Price),
     Tier(Tier),
     Ledger(Ledger),
     Metering(usage::Setting),
@@ -119,6 +121,10 @@ impl Decoder<'_> {
             "filter" => Body::Filter(self.filter(node), filter::examples(node, self.diagnostics)),
             "provider" => Body::Provider(self.endpoint(node)),
             "worker" => Body::Worker(self.worker(node)?),
+            "price" => {
+                let models = self.checked(&node.span, Glob::new(&name, Style::Name))?;
+                Body::Price(Price::decode(node, models, origin.layer)?)
+            }
             "route" => {
                 let paths =
                     node.children.iter().map(|path| self.paths(path, Style::Path)).collect();

@@ -170,6 +170,7 @@ impl Merger<'_> {
         match body {
             Body::Worker(_) | Body::Provider(_) | Body::Route(_) => Some(SENDS_FILES.to_owned()),
             Body::Tier(tier) if !tier.swaps.is_empty() => Some(SENDS_FILES.to_owned()),
+            Body::Price(_) => Some("changes what spending is counted as".to_owned()),
             Body::Filter(..) => Some("hides parts of results".to_owned()),
             Body::Rule(rule) if rule.actions.iter().any(Action::needs_trust) => {
                 Some("changes tool calls".to_owned())
@@ -231,6 +232,7 @@ impl Merger<'_> {
             }
             Body::Worker(worker) => _ = policy.workers.insert(worker.name.clone(), worker.clone()),
             Body::Route(route) => policy.routes.push(route.clone()),
+            Body::Price(price) => policy.prices.push(price.clone()),
             Body::Private(private) => {
                 policy.private.retain(|old| !named(old.name.as_ref()));
                 policy.private.push(private.clone());

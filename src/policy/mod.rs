@@ -19,6 +19,7 @@ mod loosening;
 pub mod model;
 pub mod nodes;
 pub mod pattern;
+pub mod price;
 pub mod reference;
 pub mod rule;
 pub mod sources;

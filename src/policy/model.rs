@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use super::endpoint::{Endpoint, Tuning};
 use super::filter::Filter;
 use super::pattern::PathSet;
+use super::price::Price;
 use super::rule::{Amount, Rule};
 use super::usage::{Levels, Metering};
 
@@ -181,6 +182,8 @@ pub struct Policy {
     pub private: Vec<Private>,
     /// Budgets, the usage source and task sizes.
     pub metering: Metering,
+    /// What models cost.
+    pub prices: Vec<Price>,
     /// What is recorded.
     pub ledger: Ledger,
     /// The repository's nodes that need trust.

@@ -200,6 +200,12 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "route", r#"route onsite { path "src/billing/**" }"#,
         "Sends the matching files, or all files, to a worker. The first route that matches wins.")
         .args(&[needs("worker", Name)]).inside(&[Route]),
+    Spec::new(&[Top], "price", r#"price "*claude-opus-5*" input=5 output=25"#,
+        "Dollars for a million tokens of the matching models. The nearest layer wins, then the longest glob; `*` is for unknown models. Cache rates default to 1.25, 2 and 0.1 times `input`.")
+        .args(&[needs("model", Text)]).props(&[
+            needs("input", Dollars), needs("output", Dollars), may("cache-write-5m", Dollars),
+            may("cache-write-1h", Dollars), may("cache-read", Dollars)
+        ]),
     Spec::new(&[Top], "private", r#"private "customers/**""#,
         "These paths go to no worker, in any letter case. With a `name`, a later layer can narrow it.")
         .many(GLOBS).props(&[may("name", Name)]),

@@ -23,6 +23,7 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "git.kdl",
     "ledger.kdl",
     "output.kdl",
+    "prices.kdl",
     "providers.kdl",
     "reads.kdl",
     "safety.kdl",

@@ -19,6 +19,7 @@ const DECLARING: &[&str] = &[
     "tier",
     "private",
     "ledger",
+    "price",
     "usage-source",
     "task-size",
 ];

@@ -1,0 +1,186 @@
+//! One line of a transcript to its records. Fields that are not named here are skipped unparsed.
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+
+use super::record::{Call, Event, Record, Tokens, ToolResult, Usage};
+use crate::system::json;
+
+/// How the messages start that the client sends in the user's name.
+const NOT_TYPED: &[&str] =
+    &["<task-notification>", "<local-command-", "<system-reminder>", "[Request interrupted"];
+
+/// `Body` is the type of the bulky fields, so that they can be skipped too.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<Body> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    subtype: Option<String>,
+    uuid: Option<String>,
+    request_id: Option<String>,
+    timestamp: Option<String>,
+    session_id: Option<String>,
+    agent_id: Option<String>,
+    cwd: Option<String>,
+    is_sidechain: Option<bool>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    message: Option<Message<Body>>,
+    tool_use_result: Option<Body>,
+    attachment: Option<Attachment<Body>>,
+}
+
+#[derive(Deserialize)]
+struct Message<Body> {
+    id: Option<String>,
+    model: Option<String>,
+    usage: Option<Billed>,
+    content: Option<Body>,
+}
+
+#[derive(Deserialize)]
+struct Attachment<Body> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    #[serde(rename = "toolUseID")]
+    call: Option<String>,
+    content: Option<Body>,
+}
+
+#[derive(Deserialize)]
+struct Billed {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation: Option<Split>,
+}
+
+#[derive(Default, Deserialize)]
+struct Split {
+    ephemeral_5m_input_tokens: Option<u64>,
+    ephemeral_1h_input_tokens: Option<u64>,
+}
+
+/// The line's usage or compaction, if it has any. Nothing, if it is damaged.
+pub fn usage(bytes: &[u8]) -> Option<Vec<Record>> {
+    let mut line = Line::<IgnoredAny>::parse(bytes)?;
+    let events = line.accounting().into_iter().collect();
+    Some(line.records(events))
+}
+
+/// All of the line's records. Nothing, if it is damaged.
+pub fn everything(bytes: &[u8]) -> Option<Vec<Record>> {
+    let mut line = Line::<Value>::parse(bytes)?;
+    let mut events: Vec<Event> = line.accounting().into_iter().collect();
+    let content = line.message.take().and_then(|message| message.content).unwrap_or_default();
+    match (line.kind.as_deref(), content) {
+        (Some("assistant"), Value::Array(blocks)) => {
+            events.extend(blocks.into_iter().filter_map(call))
+        }
+        (Some("user"), Value::Array(blocks)) if blocks.iter().any(|it| is(it, "tool_result")) => {
+            let results: Vec<_> = blocks.into_iter().filter(|it| is(it, "tool_result")).collect();
+            let mut detail = line.tool_use_result.take().filter(|_| results.len() == 1);
+            events.extend(results.into_iter().map(|block| result(block, detail.take())));
+        }
+        (Some("user"), content) => {
+            let (text, _) = text_of(content);
+            let flags = [line.is_meta, line.is_sidechain, line.is_compact_summary];
+            if !flags.contains(&Some(true)) && !NOT_TYPED.iter().any(|it| text.starts_with(it)) {
+                events.push(Event::Prompt(text.len() as u64));
+            }
+        }
+        _ => events.extend(line.attachment.take().and_then(note)),
+    }
+    Some(line.records(events))
+}
+
+impl<Body: DeserializeOwned> Line<Body> {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let mended = || serde_json::from_value(json::lenient(bytes).ok()??).ok();
+        serde_json::from_slice(bytes).ok().or_else(mended)
+    }
+
+    fn accounting(&mut self) -> Option<Event> {
+        if self.subtype.as_deref() == Some("compact_boundary") {
+            return Some(Event::Compaction);
+        }
+        let message =
+            self.message.as_mut().filter(|_| self.kind.as_deref() == Some("assistant"))?;
+        // The client words its own errors as replies from this model.
+        let model =
+            Some(message.model.take().unwrap_or_default()).filter(|it| it != "<synthetic>")?;
+        let billed = message.usage.take()?;
+        let split = billed.cache_creation.unwrap_or_default();
+        let cache_write_1h = split.ephemeral_1h_input_tokens.unwrap_or(0);
+        let rest = billed.cache_creation_input_tokens.map(|all| all.saturating_sub(cache_write_1h));
+        let tokens = Tokens {
+            input: billed.input_tokens.unwrap_or(0),
+            output: billed.output_tokens.unwrap_or(0),
+            cache_write_5m: rest.or(split.ephemeral_5m_input_tokens).unwrap_or(0),
+            cache_write_1h,
+            cache_read: billed.cache_read_input_tokens.unwrap_or(0),
+        };
+        let id = message.id.take().or(self.request_id.take()).or(self.uuid.take())?;
+        Some(Event::Usage(Usage { id, model, tokens }))
+    }
+
+    fn records(self, events: Vec<Event>) -> Vec<Record> {
+        let time = self.timestamp.and_then(|time| time.parse::<jiff::Timestamp>().ok());
+        let unnamed = if self.is_sidechain == Some(true) { "sidechain" } else { "" };
+        let record = |event| Record {
+            time: time.map(jiff::Timestamp::as_second),
+            session: self.session_id.clone().unwrap_or_default(),
+            agent: self.agent_id.as_deref().unwrap_or(unnamed).to_owned(),
+            cwd: self.cwd.clone().unwrap_or_default(),
+            event,
+        };
+        events.into_iter().map(record).collect()
+    }
+}
+
+fn is(block: &Value, kind: &str) -> bool {
+    block.get("type").is_some_and(|found| found == kind)
+}
+
+fn take(block: &mut Value, field: &str) -> Value {
+    block.get_mut(field).map(Value::take).unwrap_or_default()
+}
+
+fn string(value: Value) -> Option<String> {
+    if let Value::String(text) = value { Some(text) } else { None }
+}
+
+/// The text of a string or a list of blocks, and whether any block was something else.
+fn text_of(content: Value) -> (String, bool) {
+    let Value::Array(blocks) = content else { return (string(content).unwrap_or_default(), false) };
+    let count = blocks.len();
+    let text = |mut block| string(take(&mut block, "text")).or_else(|| string(block));
+    let texts: Vec<String> = blocks.into_iter().filter_map(text).collect();
+    (texts.join("\n"), texts.len() < count)
+}
+
+fn call(mut block: Value) -> Option<Event> {
+    let tool = string(take(&mut block, "name")).filter(|_| is(&block, "tool_use"))?;
+    let Value::Object(input) = take(&mut block, "input") else { return None };
+    let tool = if tool == "Task" { "Agent".to_owned() } else { tool };
+    Some(Event::Call(Call { id: string(take(&mut block, "id"))?, tool, input }))
+}
+
+fn result(mut block: Value, detail: Option<Value>) -> Event {
+    let (text, has_media) = text_of(take(&mut block, "content"));
+    Event::Result(ToolResult {
+        id: string(take(&mut block, "tool_use_id")).unwrap_or_default(),
+        failed: take(&mut block, "is_error") == true,
+        detail: detail.unwrap_or_default(),
+        text,
+        has_media,
+    })
+}
+
+fn note(attachment: Attachment<Value>) -> Option<Event> {
+    attachment.kind.filter(|kind| kind == "hook_additional_context")?;
+    Some(Event::Note { call: attachment.call?, text: text_of(attachment.content?).0 })
+}

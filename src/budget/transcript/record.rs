@@ -1,0 +1,122 @@
+//! What a transcript says, as plain data. It never holds the text of a prompt or a reply.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// One thing that happened in a conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Seconds since 1970, if the line says.
+    pub time: Option<i64>,
+    /// The conversation's id.
+    pub session: String,
+    /// The subagent's id, `sidechain` for one that has none, or empty for the main agent.
+    pub agent: String,
+    /// The working directory.
+    pub cwd: String,
+    /// What happened.
+    pub event: Event,
+}
+
+/// What a record is of.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// A request to the model was answered. It comes before the calls in the same line.
+    Usage(Usage),
+    /// The agent called a tool.
+    Call(Call),
+    /// A tool answered.
+    Result(ToolResult),
+    /// A hook put this text beside the result of the call with this id.
+    Note {
+        /// The call's id.
+        call: String,
+        /// What the agent was told.
+        text: String,
+    },
+    /// The user sent a prompt of this many bytes.
+    Prompt(u64),
+    /// The context was compacted.
+    Compaction,
+}
+
+/// What one request was billed for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// The message id. Of the records that share one, only the last counts.
+    pub id: String,
+    /// The model that answered.
+    pub model: String,
+    /// The billed tokens.
+    pub tokens: Tokens,
+}
+
+/// Tokens, by how they are priced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// Sent, and not cached.
+    pub input: u64,
+    /// Generated.
+    pub output: u64,
+    /// Written to the cache for five minutes.
+    pub cache_write_5m: u64,
+    /// Written to the cache for an hour.
+    pub cache_write_1h: u64,
+    /// Read from the cache.
+    pub cache_read: u64,
+}
+
+impl Tokens {
+    /// Written to the cache, for either time.
+    pub fn cache_write(&self) -> u64 {
+        self.cache_write_5m.saturating_add(self.cache_write_1h)
+    }
+
+    /// All that was sent: for one request, the size of its context.
+    pub fn context(&self) -> u64 {
+        self.input.saturating_add(self.cache_write()).saturating_add(self.cache_read)
+    }
+
+    /// All that was sent or generated.
+    pub fn total(&self) -> u64 {
+        self.context().saturating_add(self.output)
+    }
+}
+
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.cache_write_5m = self.cache_write_5m.saturating_add(more.cache_write_5m);
+        self.cache_write_1h = self.cache_write_1h.saturating_add(more.cache_write_1h);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+    }
+}
+
+/// A tool call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// Links it to its result.
+    pub id: String,
+    /// The tool's name. The older `Task` is given as `Agent`.
+    pub tool: String,
+    /// Its input.
+    pub input: Map<String, Value>,
+}
+
+/// What a call gave.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolResult {
+    /// The call's id.
+    pub id: String,
+    /// The text that the model was shown.
+    pub text: String,
+    /// Whether the client called it an error.
+    pub failed: bool,
+    /// Whether it also had blocks that are not text, such as images.
+    pub has_media: bool,
+    /// The client's `toolUseResult`, or null where the transcript has none.
+    pub detail: Value,
+}
