@@ -6,5 +6,6 @@ pub mod fetched;
 pub mod history;
 mod saved;
 pub mod prices;
+pub mod totals;
 pub mod transcript;
 pub mod usage;

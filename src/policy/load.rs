@@ -23,23 +23,11 @@ pub fn load(dirs: &Dirs, project: &Project) -> Policy {
         .cache
         .join("compiled")
         .join(files::name_for(&[project.root.as_os_str().as_encoded_bytes()]));
-    if let Some(policy) =
-        files::read(&cache, LARGEST_COPY).ok().and_then(|bytes| unseal(&key, &bytes))
-    {
-        return policy;
-    }
-    let policy = build(dirs, &sources, approved.as_deref());
-    if let Ok(payload) = postcard::to_stdvec(&policy) {
-        let sealed = [blake3::keyed_hash(&key, &payload).as_bytes().as_slice(), &payload].concat();
-        files::write_private(&cache, &sealed).ok();
-    }
-    policy
-}
-
-/// One check shows both that the cache is undamaged and that it was built from these sources.
-fn unseal(key: &[u8; 32], sealed: &[u8]) -> Option<Policy> {
-    let (seal, payload) = sealed.split_first_chunk::<32>()?;
-    (blake3::keyed_hash(key, payload) == *seal).then(|| postcard::from_bytes(payload).ok())?
+    files::read_sealed(&cache, &key, LARGEST_COPY).unwrap_or_else(|| {
+        let policy = build(dirs, &sources, approved.as_deref());
+        files::write_sealed(&cache, &key, &policy);
+        policy
+    })
 }
 
 fn fingerprint(sources: &[Source], approved: Option<&str>) -> [u8; 32] {

@@ -4,6 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::platform;
 
 /// Opens a regular file and gives its length. Devices and FIFOs are refused without being opened.
@@ -42,6 +45,21 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Keeps a value that can be rebuilt, so a failure is not reported. `key` stands for its sources.
+pub fn write_sealed(path: &Path, key: &[u8; 32], value: &impl Serialize) {
+    if let Ok(payload) = postcard::to_stdvec(value) {
+        let sealed = [blake3::keyed_hash(key, &payload).as_bytes().as_slice(), &payload].concat();
+        write_private(path, &sealed).ok();
+    }
+}
+
+/// What [`write_sealed`] kept. One check shows both that it is undamaged and that it had this key.
+pub fn read_sealed<T: DeserializeOwned>(path: &Path, key: &[u8; 32], limit: u64) -> Option<T> {
+    let sealed = read(path, limit).ok()?;
+    let (seal, payload) = sealed.split_first_chunk::<32>()?;
+    (blake3::keyed_hash(key, payload) == *seal).then(|| postcard::from_bytes(payload).ok())?
 }
 
 fn create_parent(path: &Path) -> io::Result<&Path> {
