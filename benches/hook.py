@@ -100,7 +100,13 @@ def our_cases(
 
     def status_line() -> float:
         window = {"used_percentage": 12, "resets_at": 2**32}
-        status = {"cwd": str(project), "rate_limits": {"five_hour": window}}
+        status = {
+            "session_id": "benchmark",
+            "cwd": str(project),
+            "model": {"id": "claude-opus-5-6"},
+            "prompt_cache": {"expires_at": 2**32, "recache_tokens_if_cold": 90_000},
+            "rate_limits": {"five_hour": window},
+        }
         stdin = json.dumps(status).encode()
         return checked(home.timed([program, "statusline"], project, stdin), "12%")
 

@@ -141,7 +141,7 @@ async fn run(source: &Source, dirs: &Dirs, now: i64) -> anyhow::Result<Usage> {
 
 fn spend(budget: &Budget, dirs: &Dirs, policy: &Policy, now: i64) -> anyhow::Result<Window> {
     let zone = TimeZone::system();
-    let today = Timestamp::from_second(now)?.to_zoned(zone.clone()).date();
+    let today = Timestamp::from_second(now)?.to_zoned_datetime(zone.clone()).date();
     let (first, length) = match budget.period {
         Period::Day => (today, 1.day()),
         Period::Week => {
@@ -149,11 +149,11 @@ fn spend(budget: &Budget, dirs: &Dirs, policy: &Policy, now: i64) -> anyhow::Res
         }
         Period::Month => (today.first_of_month(), 1.month()),
     };
-    let end = first.checked_add(length)?.to_zoned(zone.clone())?.timestamp();
-    let totals = totals::since(dirs, policy, first.to_zoned(zone)?.timestamp())?;
+    let end = first.checked_add(length)?.to_zoned_datetime(zone.clone())?.timestamp();
+    let totals = totals::since(dirs, policy, first.to_zoned_datetime(zone)?.timestamp())?;
     let spent = match budget.unit {
-        Unit::Dollars => totals.dollars,
-        Unit::Tokens => totals.tokens as f64,
+        Unit::Dollars => totals.sum.dollars,
+        Unit::Tokens => totals.sum.tokens as f64,
     };
     Ok(Window::new(100.0 * spent / budget.limit, Some(end.as_second()), now))
 }

@@ -30,5 +30,6 @@ mod secrets;
 mod server;
 mod setup;
 mod tiers;
+mod usage;
 mod worker_policy;
 mod workers;

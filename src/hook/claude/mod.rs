@@ -62,7 +62,8 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
 
 fn sender(prompt: &str) -> Sender {
     // With `-p` or from an SDK, the client names another entry point.
-    let scripted = std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|name| name != "cli");
+    let scripted = std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|name| name != "cli")
+        || std::env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|flag| flag == "0");
     match prompt.trim_start() {
         text if text.starts_with("<task-notification>") => Sender::Client,
         // The client wraps in a tag whatever it passes on from elsewhere.
