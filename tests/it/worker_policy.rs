@@ -72,9 +72,14 @@ fn lower_layers_cannot_divert_a_managed_route() {
     let managed = format!("{WORKERS}worker a provider=groq model=m fallback=near\nroute a");
     let user = "worker near provider=openai model=x\ntier t at=10 { route a use=far }";
     let policy = layered(user, &managed);
-    let target =
-        Imagined { size: Default::default(), usage: None, outlined: false }.locate("a.rs".as_ref());
-    let worker = tokenpolicy::engine::routing::destination(&policy, &target, Some(50.0)).unwrap();
+    let target = Imagined { context: None, size: Default::default(), usage: None, outlined: false }
+        .locate("a.rs".as_ref());
+    let worker = tokenpolicy::engine::routing::destination(
+        &policy,
+        &target,
+        Some(&[(None::<&str>, 50.0)].into_iter().collect()),
+    )
+    .unwrap();
     let chain: Vec<_> =
         policy.chain(worker).map(|worker| (&*worker.name, &*worker.model)).collect();
     assert_eq!(chain, [("a", "m"), ("near", "m")]);
