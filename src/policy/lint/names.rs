@@ -150,8 +150,11 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
     fn inside(node: &Node) -> Vec<Reference<'_>> {
         let named = |key| node.prop(key).filter(|entry| entry.text() != "none");
         match node.name.as_str() {
-            "lines" | "bytes" | "tokens" | "repeats" | "context" | "shape" => {
+            "lines" | "bytes" | "tokens" | "repeats" | "shape" => {
                 all(&["threshold"], node.props().map(|(_, entry)| entry))
+            }
+            "context" => {
+                all(&["threshold"], node.prop("over").into_iter().chain(node.prop("under")))
             }
             "compact" => all(&["filter"], node.args()),
             "threshold" => all(&["threshold"], node.args().take(1)),
