@@ -1,7 +1,12 @@
 //! How much of the plan is spent.
 
 pub mod cache_stats;
+pub mod codex;
+pub mod context;
+pub mod fetched;
+pub mod history;
 pub mod prices;
+mod saved;
 pub mod totals;
 pub mod transcript;
 pub mod usage;

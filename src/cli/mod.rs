@@ -13,6 +13,7 @@ mod spinner;
 mod stats;
 mod tools;
 mod trust;
+mod usage;
 mod usage_totals;
 mod write;
 
@@ -77,9 +78,8 @@ enum Command {
     Replay(replay::ReplayArgs),
     /// Rank what is still wasted, and propose policy that would save it
     Discover(discover::DiscoverArgs),
-    /// Report what has been used
-    #[command(subcommand)]
-    Usage(usage_totals::Report),
+    /// Report how much of the plan or budget is spent
+    Usage(usage::UsageArgs),
     /// Answer an agent's hook event, given as JSON on standard input
     Hook {
         /// The agent that calls
@@ -107,29 +107,33 @@ pub fn main() -> ExitCode {
         hook::run();
         return ExitCode::SUCCESS;
     }
-    run(Arguments::parse().command).unwrap_or_else(|error| {
-        let causes = match error.downcast_ref() {
-            Some(Failure::Refused(refusal)) => {
-                writeln!(io::stderr(), "{refusal}").ok();
-                return ExitCode::from(REFUSED);
+    // The status line is drawn as often as the hook runs.
+    let draws = std::env::args_os().skip(1).eq(["statusline"]);
+    run(if draws { Command::Statusline } else { Arguments::parse().command }).unwrap_or_else(
+        |error| {
+            let causes = match error.downcast_ref() {
+                Some(Failure::Refused(refusal)) => {
+                    writeln!(io::stderr(), "{refusal}").ok();
+                    return ExitCode::from(REFUSED);
+                }
+                Some(Failure::Exited { code, report }) => {
+                    print(report).ok();
+                    return ExitCode::from(*code);
+                }
+                Some(Failure::Failed(inner)) => inner,
+                None => &error,
+            };
+            if causes
+                .chain()
+                .filter_map(|cause| cause.downcast_ref::<io::Error>())
+                .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+            {
+                return ExitCode::SUCCESS;
             }
-            Some(Failure::Exited { code, report }) => {
-                print(report).ok();
-                return ExitCode::from(*code);
-            }
-            Some(Failure::Failed(inner)) => inner,
-            None => &error,
-        };
-        if causes
-            .chain()
-            .filter_map(|cause| cause.downcast_ref::<io::Error>())
-            .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return ExitCode::SUCCESS;
-        }
-        writeln!(io::stderr(), "tokenpolicy: {causes:#}").ok();
-        ExitCode::FAILURE
-    })
+            writeln!(io::stderr(), "tokenpolicy: {causes:#}").ok();
+            ExitCode::FAILURE
+        },
+    )
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -153,7 +157,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Stats(args) => stats::run(&args)?,
         Command::Replay(args) => replay::run(&args)?,
         Command::Discover(args) => discover::run(&args)?,
-        Command::Usage(report) => report.run()?,
+        Command::Usage(args) => usage::run(args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
         Command::Serve { .. } => {

@@ -23,10 +23,10 @@ pub enum Report {
 }
 
 impl Report {
-    pub fn run(&self) -> anyhow::Result<()> {
+    pub fn run(&self, json: bool) -> anyhow::Result<()> {
         match self {
-            Self::Totals(args) => totals(args),
-            Self::Cache(args) => cache(args),
+            Self::Totals(args) => totals(args, json),
+            Self::Cache(args) => cache(args, json),
         }
     }
 }
@@ -36,9 +36,6 @@ pub struct TotalsArgs {
     /// Only this far back, such as `12h`, `7d` or `4w`, or from a date such as `2026-01-31`
     #[arg(long, value_name = "AGE", value_parser = stats::start)]
     since: Option<Timestamp>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Args)]
@@ -49,24 +46,21 @@ pub struct CacheArgs {
     /// How many of the latest requests to look at
     #[arg(long, value_name = "N")]
     last_n: Option<NonZeroUsize>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
 }
 
-fn totals(args: &TotalsArgs) -> anyhow::Result<()> {
+fn totals(args: &TotalsArgs, json: bool) -> anyhow::Result<()> {
     let gate = open_gate()?;
     let totals = totals::since(&gate.dirs, &gate.policy, args.since.unwrap_or(Timestamp::MIN))?;
-    Ok(print(&if args.json { serde_json::to_string_pretty(&totals)? } else { text(&totals)? })?)
+    Ok(print(&if json { serde_json::to_string_pretty(&totals)? } else { text(&totals)? })?)
 }
 
-fn cache(args: &CacheArgs) -> anyhow::Result<()> {
+fn cache(args: &CacheArgs, json: bool) -> anyhow::Result<()> {
     let gate = open_gate()?;
     let named = args.project_dir.as_ref().map(|folder| files::resolve(&gate.cwd.join(folder)));
     let folder = named.as_ref().unwrap_or(&gate.project.root);
     let last = args.last_n.map(usize::from);
     let stats = cache_stats::of(&History::own(&gate.dirs), &gate.policy, folder, last);
-    Ok(print(&if args.json { serde_json::to_string_pretty(&stats)? } else { stats.to_string() })?)
+    Ok(print(&if json { serde_json::to_string_pretty(&stats)? } else { stats.to_string() })?)
 }
 
 fn text(totals: &Totals) -> anyhow::Result<String> {

@@ -9,6 +9,7 @@ use super::filter::Filter;
 use super::pattern::PathSet;
 use super::price::Price;
 use super::rule::{Amount, Rule};
+use super::usage::{Levels, Metering};
 
 /// Who wrote a node, weakest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,12 +48,13 @@ pub struct Scale {
 
 impl Scale {
     /// The tiers that `usage` reaches, lowest first.
-    pub fn active(&self, usage: Option<f64>) -> impl Iterator<Item = &Tier> {
-        self.tiers.iter().filter(move |tier| usage.is_some_and(|usage| usage >= tier.at))
+    pub fn active(&self, usage: Option<&Levels>) -> impl Iterator<Item = &Tier> {
+        let level = move |tier: &Tier| usage?.of(&tier.window);
+        self.tiers.iter().filter(move |tier| level(tier).is_some_and(|level| level >= tier.at))
     }
 
     /// The value of a number or a threshold at this usage.
-    pub fn amount(&self, amount: &Amount, usage: Option<f64>) -> Option<u64> {
+    pub fn amount(&self, amount: &Amount, usage: Option<&Levels>) -> Option<u64> {
         match amount {
             Amount::Number(number) => Some(*number),
             Amount::Threshold(name) => self.threshold(name, usage),
@@ -60,7 +62,7 @@ impl Scale {
     }
 
     /// A threshold's value at this usage.
-    pub fn threshold(&self, name: &str, usage: Option<f64>) -> Option<u64> {
+    pub fn threshold(&self, name: &str, usage: Option<&Levels>) -> Option<u64> {
         let (mut value, mut layer) = *self.thresholds.get(name)?;
         for tier in self.active(usage) {
             let Some(&changed) = tier.thresholds.get(name) else { continue };
@@ -82,6 +84,8 @@ pub struct Tier {
     pub origin: Origin,
     /// The percentage at which it starts.
     pub at: f64,
+    /// The window that it follows.
+    pub window: String,
     /// What the agent is told.
     pub directives: Vec<String>,
     /// The thresholds it changes.
@@ -176,6 +180,8 @@ pub struct Policy {
     pub routes: Vec<Route>,
     /// Every `private` node.
     pub private: Vec<Private>,
+    /// Budgets, the usage source and task sizes.
+    pub metering: Metering,
     /// What models cost.
     pub prices: Vec<Price>,
     /// What is recorded.

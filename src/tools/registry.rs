@@ -11,7 +11,7 @@ use super::accounting::Receipt;
 use super::call::Call;
 use super::{
     Caller, Failure, Gate, bulk_read, cache_stats, code_write, discover, recall, run_command,
-    status,
+    status, usage,
 };
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};
@@ -42,6 +42,10 @@ pub const TOOLS: &[Tool] = &[
     status::TOOL,
     cache_stats::TOOL,
     discover::TOOL,
+    usage::status::TOOL,
+    usage::forecast::TOOL,
+    usage::proceed::TOOL,
+    usage::delta::TOOL,
 ];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.

@@ -35,5 +35,6 @@ mod setup;
 mod tiers;
 mod totals;
 mod transcripts;
+mod usage;
 mod worker_policy;
 mod workers;

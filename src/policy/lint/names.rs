@@ -10,8 +10,19 @@ use crate::policy::rule::Condition;
 use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
-const DECLARING: &[&str] =
-    &["threshold", "rule", "filter", "provider", "worker", "tier", "private", "ledger", "price"];
+const DECLARING: &[&str] = &[
+    "threshold",
+    "rule",
+    "filter",
+    "provider",
+    "worker",
+    "tier",
+    "private",
+    "ledger",
+    "price",
+    "usage-source",
+    "task-size",
+];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;
@@ -141,6 +152,9 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
         match node.name.as_str() {
             "lines" | "bytes" | "tokens" | "repeats" | "shape" => {
                 all(&["threshold"], node.props().map(|(_, entry)| entry))
+            }
+            "context" => {
+                all(&["threshold"], node.prop("over").into_iter().chain(node.prop("under")))
             }
             "compact" => all(&["filter"], node.args()),
             "threshold" => all(&["threshold"], node.args().take(1)),

@@ -59,7 +59,9 @@ fn priced(
 ) -> anyhow::Result<Report> {
     let follow = |path: &PathBuf| {
         let mut gate = Gate::rehearsing(policy, &history.dirs.home, path);
-        gate.assume_usage(history.usage);
+        gate.assume_usage(
+            history.usage.map(|percent| (None::<&str>, percent)).into_iter().collect(),
+        );
         trace::follow(gate, path).with_context(|| format!("cannot read {}", path.display()))
     };
     let recent =

@@ -95,7 +95,7 @@ fn change(row: Row, kind: Kind, removed: u64, added: u64) -> Change {
 
 /// A typed prompt. Its text is not known, only its size.
 pub fn prompt(gate: &mut Gate, bytes: u64) -> Box<[Change]> {
-    around::prompt(gate, &" ".repeat(usize::try_from(bytes).unwrap_or(0)), true);
+    around::prompt(gate, &" ".repeat(usize::try_from(bytes).unwrap_or(0)), around::Sender::Program);
     let unknowable = |row: Row| {
         let added = row.delivered;
         change(row, Kind::Unknowable, 0, added)
