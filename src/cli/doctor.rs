@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::{block_on, print, spinner};
+use super::{block_on, gateway, print, spinner};
 use crate::setup::doctor::{Finding, Level, examine};
 use crate::store::database;
 use crate::tools::{Gate, Surface};
@@ -49,6 +49,15 @@ pub fn run(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
         detail: report.detail,
         mend: None,
     }));
+    if !args.offline {
+        findings.extend(block_on(gateway::health(&gate))?.into_iter().map(|(name, health)| {
+            let (level, detail) = match health {
+                Ok((tools, tokens)) => (Level::Ok, gateway::cost(tools, tokens)),
+                Err(error) => (Level::Broken, format!("{error:#}")),
+            };
+            Finding { level, subject: format!("server {name}"), detail, mend: None }
+        }));
+    }
     if args.json {
         print(&serde_json::to_string_pretty(&findings)?)?;
     } else {

@@ -5,7 +5,9 @@ mod choose_worker;
 mod compact;
 mod doctor;
 mod explain;
+mod gateway;
 mod run;
+mod servers;
 mod setup;
 mod spinner;
 mod stats;
@@ -66,6 +68,8 @@ enum Command {
     Compact(compact::CompactArgs),
     /// Print the full output of an earlier command, or search it
     Recall(run::RecallArgs),
+    /// Declare, search and call other MCP servers
+    Mcp(gateway::GatewayArgs),
     /// Call any of the MCP server's tools
     Call(tools::CallArgs),
     /// Report the tokens saved, and what workers cost
@@ -80,8 +84,8 @@ enum Command {
     Statusline,
     /// Serve the tools over MCP on standard input and output
     Serve {
-        /// Which tools are listed
-        #[arg(long, default_value = "default", value_parser = ["default", "full"])]
+        /// Which tools are listed: minimal, default, full, or a `profile` of your own
+        #[arg(long, default_value = "default")]
         profile: String,
     },
 }
@@ -139,16 +143,17 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Compact(args) => compact::run(args)?,
         Command::Recall(args) => run::recall(args)?,
         Command::Write(args) => write::run(args)?,
+        Command::Mcp(args) => return gateway::run(args),
         Command::Call(args) => tools::call(&args)?,
         Command::Stats(args) => stats::run(&args)?,
         Command::Hook { .. } => hook::run(),
         Command::Statusline => hook::status_line::run()?,
-        Command::Serve { .. } => {
+        Command::Serve { profile } => {
             tracing_subscriber::fmt()
                 .with_writer(io::stderr)
                 .with_max_level(tracing::Level::WARN)
                 .init();
-            block_on(mcp::serve(std::env::current_dir()?))??;
+            block_on(mcp::serve(std::env::current_dir()?, profile))??;
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -167,11 +172,13 @@ fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // A signal drops the future, which ends the commands that it started.
     let outcome = runtime.block_on(async {
-        tokio::select! {
+        let outcome = tokio::select! {
             biased;
             output = future => Ok(output),
             Ok(code) = platform::stop_signal() => Err(code),
-        }
+        };
+        crate::gateway::connection::close_unless(|_| false);
+        outcome
     });
     // A thread may still be waiting on standard input.
     runtime.shutdown_background();

@@ -3,20 +3,48 @@
 use std::io::{self, Write};
 
 use anyhow::Context;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use futures_util::future::BoxFuture;
+use rmcp::model::ContentBlock;
 use serde_json::{Value, json};
 
 use super::{block_on, open_gate, print, setup, spinner};
 use crate::engine::request::Input;
 use crate::engine::span::Cut;
 use crate::policy::vocabulary::BULK_READ;
+use crate::system::dirs::Dirs;
+use crate::system::files;
 use crate::tools::{self, Caller, registry};
 
 /// The person at the terminal, if there is one.
 pub struct Terminal;
 
 impl Caller for Terminal {
+    /// A terminal cannot show it, so it goes to a file.
+    fn attach(&self, block: ContentBlock) -> Option<String> {
+        let (data, kind) = match &block {
+            ContentBlock::Image(image) => (&image.data, &image.mime_type),
+            ContentBlock::Audio(audio) => (&audio.data, &audio.mime_type),
+            other => return serde_json::to_string(other).ok(),
+        };
+        let ending: String =
+            kind.rsplit('/').next()?.chars().take_while(char::is_ascii_alphanumeric).collect();
+        let path = Dirs::from_env()
+            .cache
+            .join("attachments")
+            .join(files::name_for(&[data.as_bytes()]))
+            .with_extension(ending);
+        let saved = BASE64_STANDARD
+            .decode(data)
+            .map_err(io::Error::other)
+            .and_then(|bytes| files::write_private(&path, &bytes));
+        Some(match saved {
+            Ok(()) => format!("[{kind}, saved as {}]", path.display()),
+            Err(error) => format!("[{kind}, which could not be saved: {error}]"),
+        })
+    }
+
     fn ask<'a>(&'a self, question: &'a str) -> BoxFuture<'a, Option<bool>> {
         Box::pin(async move { spinner::aside(|| setup::confirm(question)).ok().flatten() })
     }

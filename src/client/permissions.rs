@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::commands;
 use crate::engine::facts::{Objection, Target};
 use crate::engine::shell::Line;
-use crate::policy::pattern::{PathGlob, PathSet, Style};
+use crate::policy::pattern::{Glob, PathGlob, PathSet, Style};
 use crate::system::dirs::{Dirs, Project};
 use crate::system::{files, platform};
 
@@ -109,6 +109,20 @@ impl Permissions {
                 rule.written
             )))
         })
+    }
+
+    /// What the client would say to a call of the MCP tool with this full name.
+    pub fn objection_to_tool(&self, name: &str) -> Option<Objection> {
+        let covers = |rule: &&Rule| {
+            let is_its_server =
+                name.strip_prefix(&rule.tool).is_some_and(|rest| rest.starts_with("__"))
+                    && rule.tool != "mcp";
+            is_its_server || Glob::new(&rule.tool, Style::Text).is_ok_and(|glob| glob.matches(name))
+        };
+        let first = |rules: &[Rule]| rules.iter().find(covers).map(|rule| rule.written.clone());
+        (first(&self.deny).map(Objection::Denied))
+            .or_else(|| self.unreadable.clone().map(Objection::Unknown))
+            .or_else(|| first(&self.ask).map(Objection::Asks))
     }
 
     /// Whether each of the client's Bash rules says the same of both lines, and none stops them.

@@ -55,7 +55,7 @@ pub fn evaluate(policy: &Policy, request: &Request, facts: &dyn Facts) -> Decisi
             firings.retain(|firing| firing.action.name() != action);
         }
     }
-    if request.ours && !after {
+    if (request.ours || request.relayed) && !after {
         firings.extend(safeguards(policy, request, facts));
     }
     firings.sort_by_key(|firing| firing.action.rank());

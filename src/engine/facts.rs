@@ -80,6 +80,9 @@ pub trait Facts {
     /// What the client would say to running this shell line, written as `text`, in `cwd`.
     fn objection_to_line(&self, text: &str, line: &Line, cwd: &Target) -> Option<Objection>;
 
+    /// What the client would say to a call of the MCP tool with this full name.
+    fn objection_to_tool(&self, name: &str) -> Option<Objection>;
+
     /// Whether sending the file to this worker could succeed.
     fn can_send(&self, target: &Target, worker: &Worker) -> bool;
 }

@@ -67,6 +67,10 @@ impl Facts for Imagined {
         None
     }
 
+    fn objection_to_tool(&self, _: &str) -> Option<Objection> {
+        None
+    }
+
     fn can_send(&self, _: &Target, _: &Worker) -> bool {
         true
     }

@@ -32,6 +32,8 @@ pub struct Request {
     pub cwd: Option<Target>,
     /// What it gave, once it has been made.
     pub outcome: Option<Outcome>,
+    /// The client was not told this tool's name, so its rules for that name fall to us.
+    pub relayed: bool,
     /// We carry it out, so the client's own checks fall to us.
     pub ours: bool,
 }
@@ -173,6 +175,7 @@ impl Request {
             line,
             cwd: None,
             outcome: None,
+            relayed: false,
             ours: false,
         })
     }
@@ -189,6 +192,7 @@ impl Request {
             line: None,
             cwd: None,
             outcome: None,
+            relayed: false,
             ours: true,
         }
     }
@@ -220,6 +224,7 @@ impl Request {
             line: None,
             cwd: None,
             outcome: None,
+            relayed: false,
             ours: false,
         }
     }

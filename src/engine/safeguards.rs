@@ -6,6 +6,7 @@ use super::request::{Effect, Request, strings};
 use super::routing::destination;
 use crate::policy::Policy;
 use crate::policy::rule::Action;
+use crate::policy::vocabulary::OUR_PREFIX;
 
 /// The refusals and questions that `request` meets, apart from any rule.
 pub fn safeguards(policy: &Policy, request: &Request, facts: &dyn Facts) -> Vec<Firing> {
@@ -20,7 +21,15 @@ pub fn safeguards(policy: &Policy, request: &Request, facts: &dyn Facts) -> Vec<
         // It concerns the line, and none of its operations.
         fire(request.operations.len(), answer_to(objection));
     }
-    for (index, operation) in request.operations.iter().enumerate() {
+    let prefix = if request.ours { OUR_PREFIX } else { "" };
+    if let Some(objection) = request
+        .relayed
+        .then(|| facts.objection_to_tool(&format!("{prefix}{}", request.tool)))
+        .flatten()
+    {
+        fire(request.operations.len(), answer_to(objection));
+    }
+    for (index, operation) in request.operations.iter().enumerate().filter(|_| request.ours) {
         if let Some(objection) = facts.objection(operation) {
             fire(index, answer_to(objection));
         }

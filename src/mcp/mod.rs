@@ -12,18 +12,30 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::OnceCell;
 
 use self::peer::Client;
 use crate::policy::watch::watch;
 use crate::system::dirs::{Dirs, Project};
+use crate::tools::gateway::catalog;
 use crate::tools::{Gate, Surface, registry};
 
 struct Server {
     cwd: PathBuf,
+    profile: String,
+    /// Settled once, because a list that changed would break the prompt cache.
+    listed: OnceCell<Vec<Tool>>,
 }
 
 /// Serves until the client closes the connection.
-pub async fn serve(cwd: PathBuf) -> anyhow::Result<()> {
+pub async fn serve(cwd: PathBuf, profile: String) -> anyhow::Result<()> {
+    if profile != "default" {
+        let gate = Gate::open(Surface::Mcp, cwd.clone());
+        anyhow::ensure!(
+            gate.policy.profiles.contains_key(&profile),
+            catalog::no_such_profile(&gate, &profile)
+        );
+    }
     let project = Project::find(&cwd);
     std::thread::spawn(move || {
         if let Err(error) = watch(&Dirs::from_env(), &project) {
@@ -32,7 +44,11 @@ pub async fn serve(cwd: PathBuf) -> anyhow::Result<()> {
             );
         }
     });
-    Server { cwd }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Server { cwd, profile, listed: OnceCell::new() }
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
     Ok(())
 }
 
@@ -52,11 +68,21 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = registry::TOOLS.iter().map(|tool| {
-            Tool::new(tool.name, tool.description, (tool.schema)())
-                .with_annotations(ToolAnnotations::new().read_only(tool.read_only))
-        });
-        Ok(ListToolsResult::with_all_items(listed.collect()))
+        let list = async || {
+            let gate = Gate::open(Surface::Mcp, self.cwd.clone());
+            let tools = catalog::listed(&gate, &self.profile).await?.into_iter().map(|tool| {
+                let hints = tool.read_only.then(|| ToolAnnotations::new().read_only(true));
+                let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+                let mut listed = Tool::new(tool.name, tool.description, schema);
+                listed.annotations = hints;
+                listed
+            });
+            anyhow::Ok(tools.collect())
+        };
+        let listed = self.listed.get_or_try_init(list).await;
+        Ok(ListToolsResult::with_all_items(
+            listed.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.clone(),
+        ))
     }
 
     async fn call_tool(
@@ -72,11 +98,16 @@ impl ServerHandler for Server {
             registry::call(&gate, &request.name, request.arguments.unwrap_or_default(), &client)
                 .await
         };
-        let result = match context.ct.run_until_cancelled(client.reporting(call)).await {
-            Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Some(Err(failure)) => {
-                CallToolResult::error(vec![ContentBlock::text(failure.to_string())])
-            }
+        let outcome = context.ct.run_until_cancelled(client.reporting(call)).await;
+        let attachments = client.attachments();
+        let with_attachments = |text: String| {
+            let text =
+                (!text.is_empty() || attachments.is_empty()).then(|| ContentBlock::text(text));
+            text.into_iter().chain(attachments).collect()
+        };
+        let result = match outcome {
+            Some(Ok(text)) => CallToolResult::success(with_attachments(text)),
+            Some(Err(failure)) => CallToolResult::error(with_attachments(failure.to_string())),
             None => CallToolResult::error(vec![ContentBlock::text("cancelled")]),
         };
         Ok(result.into())

@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use rmcp::RoleServer;
 use rmcp::model::{
-    ElicitRequestParams, ElicitationAction, ElicitationSchema, ProgressNotificationParam,
+    ContentBlock, ElicitRequestParams, ElicitationAction, ElicitationSchema,
+    ProgressNotificationParam,
 };
 use rmcp::service::{ElicitationMode, RequestContext};
 use tokio::sync::watch;
@@ -22,11 +23,21 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 pub struct Client<'c> {
     context: &'c RequestContext<RoleServer>,
     latest_progress: watch::Sender<String>,
+    attachments: watch::Sender<Vec<ContentBlock>>,
 }
 
 impl<'c> Client<'c> {
     pub fn new(context: &'c RequestContext<RoleServer>) -> Self {
-        Self { context, latest_progress: watch::Sender::new("working".to_owned()) }
+        Self {
+            context,
+            latest_progress: watch::Sender::new("working".to_owned()),
+            attachments: watch::Sender::default(),
+        }
+    }
+
+    /// The parts of the result that are not text.
+    pub fn attachments(&self) -> Vec<ContentBlock> {
+        self.attachments.send_replace(Vec::new())
     }
 
     /// Runs `call`, sending its progress meanwhile if the client asked for that.
@@ -82,6 +93,11 @@ impl Caller for Client<'_> {
                 _ => None,
             }
         })
+    }
+
+    fn attach(&self, block: ContentBlock) -> Option<String> {
+        self.attachments.send_modify(|blocks| blocks.push(block));
+        None
     }
 
     fn progress(&self, message: &str) {

@@ -8,6 +8,7 @@ use super::model::{Endpoint, Ledger, Origin, Private, Route, Tier, Tuning, Worke
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::rule::{Action, Bounds, Condition, Measure, Rule, ToolMatch};
+use super::server::{self, Server};
 use super::sources::Source;
 use super::syntax::{self, Entry, Node};
 use super::vocabulary::KINDS;
@@ -33,6 +34,8 @@ pub enum Body {
     Private(Private),
     Tier(Tier),
     Ledger(Ledger),
+    Server(Server),
+    Profile(Vec<Glob>),
     Disable,
     Exempt(Vec<Condition>),
     Test(Case),
@@ -135,6 +138,17 @@ impl Decoder<'_> {
             "ledger" => {
                 let days = node.prop("days").and_then(Entry::count);
                 Body::Ledger(Ledger { on: name == "on", days })
+            }
+            "server" => Body::Server(server::decode(node, self.diagnostics)),
+            "profile" => {
+                let tools = node.args().skip(1);
+                Body::Profile(
+                    tools
+                        .filter_map(|tool| {
+                            self.checked(&tool.span, Glob::new(tool.text(), Style::Name))
+                        })
+                        .collect(),
+                )
             }
             "disable" => Body::Disable,
             "exempt" => Body::Exempt(self.block(node)),

@@ -54,7 +54,7 @@ fn targets(item: &Item) -> BTreeSet<&str> {
 fn touches(item: &Item, kind: &str, name: &str) -> bool {
     let reaches = match item.body {
         Some(Body::Disable) => {
-            return ["rule", "filter", "tier", "worker", "private"].contains(&kind)
+            return ["rule", "filter", "server", "tier", "worker", "private"].contains(&kind)
                 && item.node.args().any(|entry| entry.text() == name);
         }
         Some(Body::Route(_) | Body::Test(_)) | None => false,
@@ -155,6 +155,7 @@ impl Merger<'_> {
         match body {
             Body::Worker(_) | Body::Provider(_) | Body::Route(_) => Some(SENDS_FILES.to_owned()),
             Body::Tier(tier) if !tier.swaps.is_empty() => Some(SENDS_FILES.to_owned()),
+            Body::Server(_) => Some("runs or calls an MCP server".to_owned()),
             Body::Filter(..) => Some("hides parts of results".to_owned()),
             Body::Rule(rule) if rule.actions.iter().any(Action::needs_trust) => {
                 Some("changes tool calls".to_owned())
@@ -207,6 +208,10 @@ impl Merger<'_> {
                 policy.rules.extract_if(older, |old| old.name == rule.name).for_each(drop);
                 policy.rules.push(rule.clone());
             }
+            Body::Server(server) => _ = policy.servers.insert(server.name.clone(), server.clone()),
+            Body::Profile(tools) => {
+                _ = policy.profiles.insert(item.name().to_owned(), tools.clone())
+            }
             Body::Filter(filter, _) => {
                 policy.filters.retain(|old| old.name != filter.name);
                 policy.filters.push(filter.clone());
@@ -226,6 +231,7 @@ impl Merger<'_> {
             Body::Disable => {
                 policy.rules.retain(|rule| !named(Some(&rule.name)));
                 policy.filters.retain(|filter| !named(Some(&filter.name)));
+                policy.servers.retain(|name, _| !named(Some(name)));
                 policy.workers.retain(|name, _| !named(Some(name)));
                 policy.private.retain(|private| !named(private.name.as_ref()));
             }

@@ -21,6 +21,7 @@ pub mod nodes;
 pub mod pattern;
 pub mod reference;
 pub mod rule;
+pub mod server;
 pub mod sources;
 mod stars;
 mod syntax;

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 pub use super::endpoint::{Endpoint, Tuning};
 use super::filter::Filter;
-use super::pattern::PathSet;
+use super::pattern::{Glob, PathSet};
 use super::rule::{Amount, Rule};
+use super::server::Server;
 
 /// Who wrote a node, weakest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -167,6 +168,10 @@ pub struct Policy {
     pub rules: Vec<Rule>,
     /// Filters, by name.
     pub filters: Vec<Filter>,
+    /// Upstream MCP servers, by name.
+    pub servers: BTreeMap<String, Server>,
+    /// The tools that each profile lists.
+    pub profiles: BTreeMap<String, Vec<Glob>>,
     /// Presets, by name.
     pub providers: BTreeMap<String, Endpoint>,
     /// Workers, by name.

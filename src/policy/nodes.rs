@@ -16,6 +16,8 @@ pub enum Scope {
     Tier,
     /// Inside a `test`.
     Test,
+    /// Inside a `server`.
+    Server,
     /// Among a filter's stages.
     Stage,
     /// Inside a filter's `test`.
@@ -146,7 +148,7 @@ pub fn within(scopes: &[Scope]) -> impl Iterator<Item = &'static Spec> {
     NODES.iter().filter(|spec| spec.scopes.iter().any(|scope| scopes.contains(scope)))
 }
 
-use Scope::{Action, Condition, Example, Route, Stage, Test, Tier, Top};
+use Scope::{Action, Condition, Example, Route, Server, Stage, Test, Tier, Top};
 use Type::{Amount, Count, Dollars, Flag, Name, Object, OneOf, Path, Percent, Text, UpTo};
 
 const NAMED: &[Value] = &[needs("name", Name)];
@@ -208,8 +210,14 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "ledger", "ledger on days=30",
         "Whether savings and spend are recorded, and how many days before today are kept. It has no effect in a repository's policy.")
         .args(&[needs("state", OneOf(&["on", "off"]))]).props(&[may("days", Count)]),
+    Spec::new(&[Top], "server", r#"server git { run uvx mcp-server-git }"#,
+        "Another MCP server, reached through us. It needs a `run` or a `url`; `key-env` names the variable with its bearer token.")
+        .args(NAMED).props(&[may("url", Text), may("key-env", Name), may("timeout", UpTo(86_400))]).inside(&[Server]),
+    Spec::new(&[Top], "profile", r#"profile review find_tools "call_*" "mcp__git__git_diff""#,
+        "The tools that `serve --profile NAME` lists.")
+        .many(&[needs("name", Name), needs("tool", Text)]),
     Spec::new(&[Top], "disable", "disable large-read",
-        "Switches off the rule, filter, tier, worker or `private` node of that name.")
+        "Switches off the rule, filter, server, tier, worker or `private` node of that name.")
         .many(NAMED),
     Spec::new(&[Top], "exempt", r#"exempt large-read { path "docs/**" }"#,
         "Keeps a rule from acting where these conditions all hold. On a `private` node it takes only `path`.")
@@ -286,6 +294,16 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Action], "dedupe", "dedupe",
         "Replaces a result that the agent already has with a note, or a read with its changed lines. Asking again passes.")
         .once(),
+
+    Spec::new(&[Server], "run", r#"run npx "-y" "@playwright/mcp""#,
+        "The server's program and its arguments. No shell reads them, but `${NAME}` is filled in from the environment.")
+        .many(&[needs("word", Type::Scalar)]).once(),
+    Spec::new(&[Server], "env", "env GITHUB_TOKEN LOG_LEVEL=warn",
+        "Variables to pass on to the program, and others to set.")
+        .many(&[may("name", Name)]).fields(),
+    Spec::new(&[Server], "header", r#"header X-Api-Key="${DOCS_KEY}""#,
+        "HTTP headers to send.")
+        .fields(),
 
     Spec::new(&[Stage], "shape", "shape progress diagnostics tests",
         "Shortens the parts that have these shapes, if the text has more than `over` tokens.")

@@ -10,6 +10,7 @@ const SECTIONS: &[(Scope, &str)] = &[
     (Scope::Action, "Actions"),
     (Scope::Stage, "Inside a filter"),
     (Scope::Example, "Inside a filter's test"),
+    (Scope::Server, "Inside a server"),
     (Scope::Tier, "Inside a tier"),
     (Scope::Test, "Inside a test"),
 ];
@@ -64,6 +65,7 @@ pub fn schema() -> String {
         Scope::Action,
         Scope::Stage,
         Scope::Example,
+        Scope::Server,
         Scope::Route,
         Scope::Tier,
         Scope::Test,

@@ -20,6 +20,7 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "builds.kdl",
     "data.kdl",
     "git.kdl",
+    "gateway.kdl",
     "ledger.kdl",
     "output.kdl",
     "providers.kdl",

@@ -72,6 +72,7 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     (BULK_READ, Some(Kind::Read)),
     // It reads some paths and edits another, so only its operations have a kind.
     (CODE_WRITE, None),
+    ("find_tools", None),
     ("recall", Some(Kind::Mcp)),
     ("run_command", Some(Kind::Shell)),
     ("status", Some(Kind::Mcp)),

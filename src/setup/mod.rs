@@ -8,11 +8,13 @@ mod claude;
 mod diff;
 pub mod doctor;
 mod git;
+pub mod import;
 mod json;
 mod plan;
 mod policies;
 mod probe;
 mod program;
+pub mod servers;
 mod worker;
 
 use std::path::Path;

@@ -4,6 +4,7 @@
 pub mod clock;
 pub mod dirs;
 pub mod files;
+pub mod http;
 pub mod json;
 pub mod platform;
 pub mod secrets;

@@ -83,14 +83,24 @@ pub async fn stop_signal() -> std::io::Result<u8> {
 }
 
 /// A child and everything that it starts. All of them are killed when this is dropped.
-pub struct ProcessGroup(Option<rustix::process::Pid>);
+pub struct ProcessGroup {
+    /// Leads the group, and kills it when its input closes, which happens however we die.
+    watchdog: tokio::process::Child,
+}
 
 impl ProcessGroup {
-    /// Starts `command` as the leader of a new group.
+    /// Starts `command` in a new group.
     pub fn spawn(command: std::process::Command) -> std::io::Result<(tokio::process::Child, Self)> {
-        let child = tokio::process::Command::from(command).process_group(0).spawn()?;
-        let leader = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()));
-        Ok((child, Self(leader)))
+        use std::process::Stdio;
+        let mut watchdog =
+            tokio::process::Command::from(shell("trap '' HUP INT TERM; read _; kill -KILL 0"));
+        watchdog.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let group = Self { watchdog: watchdog.process_group(0).spawn()? };
+        let leader = group.watchdog.id().ok_or(std::io::ErrorKind::NotFound)?;
+        Ok((
+            tokio::process::Command::from(command).process_group(leader.cast_signed()).spawn()?,
+            group,
+        ))
     }
 
     /// Tells them to clean up and exit.
@@ -99,7 +109,9 @@ impl ProcessGroup {
     }
 
     fn signal(&self, signal: rustix::process::Signal) {
-        self.0.map(|leader| rustix::process::kill_process_group(leader, signal));
+        let leader =
+            self.watchdog.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()));
+        leader.map(|leader| rustix::process::kill_process_group(leader, signal));
     }
 }
 

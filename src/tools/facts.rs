@@ -108,6 +108,10 @@ impl Facts for Gate {
             .or(unconfined.then_some(Objection::Unconfined))
     }
 
+    fn objection_to_tool(&self, name: &str) -> Option<Objection> {
+        self.permissions().objection_to_tool(name)
+    }
+
     fn can_send(&self, target: &Target, worker: &Worker) -> bool {
         let fits = |(start, length): (Vec<u8>, u64)| {
             files::is_text(&start) && length <= prompt::LARGEST_FILE

@@ -37,6 +37,11 @@ pub trait Caller: Sync {
 
     /// Says how a long call is getting on. It is cheap, and may reach nobody.
     fn progress(&self, _message: &str) {}
+
+    /// Takes a part of a result that is not text, and gives any text that should stand for it.
+    fn attach(&self, _block: rmcp::model::ContentBlock) -> Option<String> {
+        Some("[a part that is not text was left out]".to_owned())
+    }
 }
 
 /// Why one of our tools gave no result.

@@ -10,6 +10,7 @@ mod code_write;
 pub mod explain;
 mod facts;
 pub mod gate;
+pub mod gateway;
 mod outline;
 pub mod read;
 pub mod recall;

@@ -9,10 +9,13 @@ use serde_json::Value;
 
 use super::accounting::Receipt;
 use super::call::Call;
-use super::{Caller, Failure, Gate, bulk_read, code_write, recall, run_command, status};
+use super::gateway::upstream::{self, Upstream};
+use super::gateway::{self, Relayed};
+use super::{Caller, Failure, Gate, Surface, bulk_read, code_write, recall, run_command, status};
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};
 use crate::policy::diagnostic::suggest;
+use crate::policy::vocabulary::OUR_PREFIX;
 
 /// One of our tools.
 pub struct Tool {
@@ -31,8 +34,14 @@ pub struct Tool {
 }
 
 /// Every tool.
-pub const TOOLS: &[Tool] =
-    &[bulk_read::TOOL, code_write::TOOL, run_command::TOOL, recall::TOOL, status::TOOL];
+pub const TOOLS: &[Tool] = &[
+    bulk_read::TOOL,
+    code_write::TOOL,
+    run_command::TOOL,
+    recall::TOOL,
+    status::TOOL,
+    gateway::FIND,
+];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.
 pub fn schema_of<T: JsonSchema>() -> Input {
@@ -66,23 +75,67 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 pub fn request(name: &str, input: Input, site: Site) -> Result<Request, shell::Refusal> {
     match find(name) {
         Some(tool) => (tool.request)(input, site),
+        // A relay or an upstream tool under our name: the server judges the call that is inside.
+        None if let Some(relay) = name.strip_prefix(OUR_PREFIX) => {
+            Ok(Request::ours(relay, input, Vec::new()))
+        }
         None => Request::native(name, input, site),
     }
 }
 
-/// Calls one of our tools through the gate.
+/// Calls a tool through the gate: one of ours, or another server's.
 pub async fn call(
     gate: &Gate,
     name: &str,
     input: Input,
     caller: &dyn Caller,
 ) -> Result<String, Failure> {
-    let tool = find(name).ok_or_else(|| {
+    let Some(relay) =
+        [gateway::CALL, gateway::CALL_READER].into_iter().find(|relay| relay.name == name)
+    else {
+        return dispatch(
+            gate,
+            name,
+            input,
+            caller,
+            Way { relayed: gate.surface == Surface::Cli, only_reading: false },
+        )
+        .await;
+    };
+    let (name, input) = Relayed::read(input)?;
+    dispatch(gate, &name, input, caller, Way { relayed: true, only_reading: relay.read_only }).await
+}
+
+/// How a call reached its tool.
+#[derive(Clone, Copy, Debug)]
+pub struct Way {
+    /// Under a name other than the tool's own, so the client has not judged that.
+    pub relayed: bool,
+    /// Through something that was approved only for reading.
+    pub only_reading: bool,
+}
+
+/// Calls the tool with this very name.
+pub async fn dispatch(
+    gate: &Gate,
+    name: &str,
+    input: Input,
+    caller: &dyn Caller,
+    way: Way,
+) -> Result<String, Failure> {
+    let Some(tool) = find(name) else {
         let names: Vec<&str> = TOOLS.iter().map(|tool| tool.name).collect();
-        anyhow!("there is no tool `{name}`; {}", suggest(name, &names))
-    })?;
-    let mut request = (tool.request)(input, gate.site())
+        let (server, tool) = upstream::split(name)
+            .ok_or_else(|| anyhow!("there is no tool `{name}`; {}", suggest(name, &names)))?;
+        let call = Upstream { server, tool, input, only_reading: way.only_reading, form: None };
+        return upstream::call(gate, call, caller).await;
+    };
+    if way.only_reading && !tool.read_only {
+        return Err(Failure::Refused(format!("{name} does more than read. Use call_tool.")));
+    }
+    let request = (tool.request)(input, gate.site())
         .map_err(|refusal| Failure::Refused(refusal.to_string()))?;
+    let mut request = Request { relayed: way.relayed, ..request };
     let verdict = gate.admit(&request, caller).await?;
     request.input = verdict.input.unwrap_or(request.input);
     let receipt = Receipt::open(gate, tool.name);

@@ -1,20 +1,19 @@
 //! One HTTP request to a worker's endpoint, and to nowhere else.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
 use super::client::key;
 use super::fault::{Fault, Kind};
 use crate::policy::model::Worker;
+use crate::system::http;
 
 const LARGEST_RESPONSE: usize = 16 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// A response, read whole.
@@ -32,7 +31,8 @@ pub async fn send(worker: &Worker, path: &str, body: Option<&Value>) -> Result<R
     let mut url = Url::parse(&endpoint.url)
         .map_err(|error| Fault::lasting(format!("its `url=` is wrong: {error}")))?;
     url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
-    let client = client(endpoint.is_local(), url.scheme() == "https")?;
+    let client =
+        http::client(endpoint.is_local(), url.scheme() == "https").map_err(Fault::lasting)?;
     let mut request = match body {
         Some(body) => client.post(url).json(body),
         None => client.get(url),
@@ -54,34 +54,6 @@ pub async fn send(worker: &Worker, path: &str, body: Option<&Value>) -> Result<R
     let text = String::from_utf8_lossy(&bytes).into_owned();
     let json = serde_json::from_str(&text).unwrap_or_default();
     Ok(Response { status: response.status(), retry_after, text, json })
-}
-
-/// The process's client for this kind of endpoint, which keeps its connections between calls.
-fn client(local: bool, encrypted: bool) -> Result<&'static Client, Fault> {
-    type Slot = OnceLock<Result<Client, String>>;
-    static CLIENTS: [[Slot; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
-    let [plain, tls] = if local { &CLIENTS[0] } else { &CLIENTS[1] };
-    let built = if encrypted { tls } else { plain }.get_or_init(|| {
-        #[expect(deprecated, reason = "ring builds in seconds and adds nothing to the hook")]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        // A redirect would take files somewhere that the policy did not name.
-        let mut builder = Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .user_agent(concat!("tokenpolicy/", env!("CARGO_PKG_VERSION")));
-        if local {
-            builder = builder.no_proxy();
-        }
-        if !encrypted {
-            // Loading the machine's certificates takes time, and fails where it has none.
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build().map_err(root_cause)
-    });
-    built.as_ref().map_err(|why| {
-        Fault::lasting(format!("cannot set up HTTPS ({why}); install the CA certificates"))
-    })
 }
 
 fn unreachable(worker: &Worker, error: reqwest::Error) -> Fault {

@@ -16,6 +16,7 @@ mod bulk_read;
 mod check;
 mod code_write;
 mod docs;
+mod gateway;
 mod layers;
 mod ledger;
 mod mcp;

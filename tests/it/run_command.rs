@@ -1,11 +1,9 @@
 //! `run_command`, `run` and `recall`.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::provider::{Provider, Response};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, eventually};
 use crate::server::Server;
 
 const NOISY_FAILURE: &str = "seq 3000; echo 'error: the one that matters' >&2; seq 3000; exit 3";
@@ -18,15 +16,6 @@ fn with_worker(provider: &Provider) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.user_policy(&(provider.worker("w") + "route w"));
     sandbox
-}
-
-/// Waits for the process whose id is in the project's file `pid` to be gone.
-fn assert_ended(sandbox: &Sandbox) {
-    let stat = format!("/proc/{}/stat", sandbox.read("pid").trim());
-    let running = || std::fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z "));
-    assert!(
-        (0..500).any(|_| !running() || (std::thread::sleep(Duration::from_millis(20)), false).1)
-    );
 }
 
 #[test]
@@ -134,7 +123,7 @@ fn a_timeout_ends_the_children_and_keeps_the_output() {
         .call("run_command", json!({"command": command, "timeout": 1}))
         .unwrap_err();
     assert!(report.starts_with("FAILED: timed out") && report.contains("started"), "{report}");
-    assert_ended(&sandbox);
+    sandbox.assert_ended("pid");
 }
 
 #[test]
@@ -145,7 +134,7 @@ fn a_background_child_neither_holds_the_call_nor_outlives_it() {
             .call("run_command", json!({"command": "sleep 300 & echo $! > pid"}))
             .is_ok()
     );
-    assert_ended(&sandbox);
+    sandbox.assert_ended("pid");
 }
 
 #[test]
@@ -155,11 +144,9 @@ fn a_cancelled_call_ends_its_command_and_keeps_the_output() {
     let arguments =
         json!({"command": "echo so far; sleep 0.2; sleep 300 & echo $! > new; mv new pid; wait"});
     server.send(json!({"id": "slow", "method": "tools/call", "params": {"name": "run_command", "arguments": arguments}}));
-    while !sandbox.project.join("pid").exists() {
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    eventually(|| sandbox.project.join("pid").exists());
     server.send(json!({"method": "notifications/cancelled", "params": {"requestId": "slow"}}));
-    assert_ended(&sandbox);
+    sandbox.assert_ended("pid");
     assert!(server.call("recall", json!({"query": "so far"})).unwrap().contains("1:so far"));
     assert_eq!(sandbox.run(&["stats", "--json"]).json()["total"]["failed"], 1);
 }

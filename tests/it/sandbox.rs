@@ -30,7 +30,26 @@ impl Output {
     }
 }
 
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    for _ in 0..1_500 {
+        if holds() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    panic!("it never happened");
+}
+
 impl Sandbox {
+    /// Waits for the process whose id is in this file to be gone.
+    #[track_caller]
+    pub fn assert_ended(&self, file: &str) {
+        let stat = format!("/proc/{}/stat", self.read(file).trim());
+        eventually(|| !fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z ")));
+    }
+
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();

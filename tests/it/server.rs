@@ -22,9 +22,16 @@ impl Server {
         Self::with_capabilities(sandbox, json!({}))
     }
 
+    pub fn with_profile(sandbox: &Sandbox, profile: &str) -> Self {
+        Self::launch(sandbox, &["serve", "--profile", profile], json!({}))
+    }
+
     pub fn with_capabilities(sandbox: &Sandbox, capabilities: Value) -> Self {
-        let mut child =
-            sandbox.command(&["serve"]).stderr(std::process::Stdio::null()).spawn().unwrap();
+        Self::launch(sandbox, &["serve"], capabilities)
+    }
+
+    fn launch(sandbox: &Sandbox, args: &[&str], capabilities: Value) -> Self {
+        let mut child = sandbox.command(args).stderr(std::process::Stdio::null()).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let mut server = Self { child, output, requests: 0, answers: json!({}), heard: Vec::new() };
         let client = json!({"name": "test", "version": "1"});

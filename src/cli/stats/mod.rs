@@ -11,6 +11,7 @@ use jiff::{Span, Timestamp, ZonedDateTime};
 
 use super::{open_gate, print};
 use crate::store::database;
+use crate::tools::gateway::catalog;
 
 #[derive(Args)]
 pub struct StatsArgs {
@@ -43,10 +44,22 @@ pub fn run(args: &StatsArgs) -> anyhow::Result<()> {
     for notice in database::damage_notices(&gate.dirs).into_iter().chain(off) {
         writeln!(io::stderr(), "tokenpolicy: {notice}")?;
     }
+    let costs = catalog::schema_costs(&gate);
+    let servers = costs.iter().map(|(name, tools, tokens)| {
+        format!("\n  {name}: {}", super::gateway::cost(*tools, *tokens))
+    });
+    let servers = if costs.is_empty() {
+        String::new()
+    } else {
+        format!(
+            "\n\nBehind the gateway, and not in the figures above{}",
+            servers.collect::<String>()
+        )
+    };
     Ok(print(&match args {
         StatsArgs { json: true, .. } => serde_json::to_string_pretty(&report)?,
         StatsArgs { badge: true, .. } => badge::render(report.total.net_tokens),
-        _ => text::render(&report),
+        _ => format!("{}{servers}", text::render(&report).trim_end()),
     })?)
 }
 

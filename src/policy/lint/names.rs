@@ -10,8 +10,18 @@ use crate::policy::rule::Condition;
 use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
-const DECLARING: &[&str] =
-    &["threshold", "rule", "filter", "provider", "worker", "tier", "private", "ledger"];
+const DECLARING: &[&str] = &[
+    "threshold",
+    "rule",
+    "filter",
+    "server",
+    "profile",
+    "provider",
+    "worker",
+    "tier",
+    "private",
+    "ledger",
+];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;
@@ -164,7 +174,7 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
                 .concat()
         }
         "filter" => all(&["threshold"], top.prop("over").into_iter().chain(top.prop("budget"))),
-        "disable" => all(&["rule", "filter", "tier", "worker", "private"], top.args()),
+        "disable" => all(&["rule", "filter", "server", "tier", "worker", "private"], top.args()),
         "exempt" => all(&["rule", "private"], top.args().take(1)),
         _ => Vec::new(),
     };

@@ -5,7 +5,7 @@
 
 mod doctor;
 mod hooks;
-mod places;
+pub mod places;
 mod record;
 mod server;
 mod status_line;

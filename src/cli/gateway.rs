@@ -1,0 +1,189 @@
+//! `tokenpolicy mcp`: other MCP servers, from the shell.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Args, Subcommand};
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::tools::Terminal;
+use super::{block_on, open_gate, print, servers};
+use crate::gateway::encoding::Form;
+use crate::gateway::{manifest, signature};
+use crate::policy::diagnostic::suggest;
+use crate::tools::Gate;
+use crate::tools::gateway::catalog::{self, full_name};
+use crate::tools::gateway::upstream::{self, Upstream};
+
+#[derive(Args)]
+pub struct GatewayArgs {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Declare a server in your own policy
+    Add(servers::AddArgs),
+    /// Take a server out of your own policy
+    Remove {
+        /// Its name
+        name: String,
+    },
+    /// Declare the servers that Claude Code, Cursor and Codex have
+    Import(servers::ImportArgs),
+    /// Start each server, and show its health and what its schemas would cost
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List every server's tools
+    Manifest(ManifestArgs),
+    /// Show all that a valid call to a tool needs
+    Inspect {
+        /// The server
+        server: String,
+        /// The tool
+        tool: String,
+    },
+    /// Find the tools for a task
+    Search {
+        /// The task, in a few words
+        #[arg(required = true)]
+        query: Vec<String>,
+    },
+    /// Call a tool
+    Call(CallArgs),
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+struct ManifestArgs {
+    /// Only their names
+    #[arg(long)]
+    names: bool,
+    /// One line a tool, with its parameters (the default)
+    #[arg(long)]
+    slim: bool,
+    /// Their whole schemas
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+struct CallArgs {
+    /// The server
+    server: String,
+    /// The tool
+    tool: String,
+    /// Its arguments, as a JSON object
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// Print a JSON result whole, as TOON
+    #[arg(long, conflicts_with = "json")]
+    toon: bool,
+    /// Print a JSON result whole, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: GatewayArgs) -> anyhow::Result<ExitCode> {
+    let gate = &open_gate()?;
+    let (text, sound) = match args.command {
+        Command::Add(args) => (servers::add(gate, args)?, true),
+        Command::Remove { name } => (servers::remove(gate, &name)?, true),
+        Command::Import(args) => (servers::import(gate, &args)?, true),
+        Command::List { json } => block_on(list(gate, json))?,
+        Command::Manifest(args) => block_on(manifests(gate, &args))?,
+        Command::Inspect { server, tool } => (block_on(inspect(gate, &server, &tool))??, true),
+        Command::Search { query } => {
+            (block_on(catalog::search(gate, &query.join(" "), false))?, true)
+        }
+        Command::Call(CallArgs { server, tool, arguments, toon, json }) => {
+            let input = serde_json::from_str(&arguments)
+                .context("the arguments must be one JSON object")?;
+            let form = toon.then_some(Form::Toon).or(json.then_some(Form::Json));
+            let call = Upstream { server: &server, tool: &tool, input, only_reading: false, form };
+            (block_on(upstream::call(gate, call, &Terminal))??, true)
+        }
+    };
+    print(&text)?;
+    Ok(if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// For each server: how many tools it has and what their schemas would cost, or what is wrong.
+pub async fn health(gate: &Gate) -> Vec<(&str, anyhow::Result<(usize, usize)>)> {
+    let checks = gate.policy.servers.values().map(|server| async move {
+        let tools = async { gate.connect(server).await?.tools().await }.await;
+        (server.name.as_str(), tools.map(|tools| (tools.len(), manifest::cost(&tools))))
+    });
+    join_all(checks).await
+}
+
+/// What a server's schemas would cost, in words.
+pub fn cost(tools: usize, tokens: usize) -> String {
+    format!("{tools} tools, whose schemas would cost {tokens} tokens a turn (o200k)")
+}
+
+async fn list(gate: &Gate, json: bool) -> (String, bool) {
+    let servers = health(gate).await;
+    let rows = servers.iter().map(|(name, health)| match health {
+        Ok((tools, tokens)) => (
+            format!("ok    {name}: {}", cost(*tools, *tokens)),
+            json!({"name": name, "tools": tools, "schema_tokens": tokens}),
+        ),
+        Err(error) => (
+            format!("FAIL  {name}: {error:#}"),
+            json!({"name": name, "error": format!("{error:#}")}),
+        ),
+    });
+    let (lines, objects): (Vec<_>, Vec<_>) = rows.unzip();
+    let text = match json {
+        true => format!("{:#}", json!(objects)),
+        false if lines.is_empty() => {
+            "No servers. `tokenpolicy mcp add` or `tokenpolicy mcp import` declares some."
+                .to_owned()
+        }
+        false => lines.join("\n"),
+    };
+    (text, servers.iter().all(|(_, health)| health.is_ok()))
+}
+
+async fn manifests(gate: &Gate, args: &ManifestArgs) -> (String, bool) {
+    let servers = gate.manifests().await;
+    let sound = servers.iter().all(|(_, tools)| tools.is_ok());
+    if args.json {
+        let entries = servers.into_iter().map(|(server, tools)| {
+            (
+                server.name.clone(),
+                tools.map_or_else(
+                    |error| json!({"error": format!("{error:#}")}),
+                    |tools| json!(tools),
+                ),
+            )
+        });
+        return (serde_json::Value::from_iter(entries).to_string(), sound);
+    }
+    let mut lines: Vec<String> =
+        (!args.names).then(|| signature::LEGEND.to_owned()).into_iter().collect();
+    for (server, tools) in servers {
+        lines.push(format!("# {}", server.name));
+        match tools {
+            Ok(tools) if args.names => lines.extend(tools.into_iter().map(|tool| tool.name)),
+            Ok(tools) => lines.extend(tools.iter().map(|tool| signature::slim(&tool.name, tool))),
+            Err(error) => lines.push(format!("FAILED: {error:#}")),
+        }
+    }
+    (lines.join("\n"), sound)
+}
+
+async fn inspect(gate: &Gate, server: &str, name: &str) -> anyhow::Result<String> {
+    let tools = gate.manifest(gate.server(server)?).await?;
+    let tool = tools.iter().find(|tool| tool.name == name).with_context(|| {
+        let names: Vec<&str> = tools.iter().map(|tool| tool.name.as_str()).collect();
+        format!("server {server} has no tool `{name}`; {}", suggest(name, &names))
+    })?;
+    Ok(signature::full(&full_name(server, name), tool))
+}

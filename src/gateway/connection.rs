@@ -1,0 +1,273 @@
+//! Live connections. A server starts on first use, stays up with us, and is started again after a
+//! crash or a hang. A call is never repeated, since it may have had its effect.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{anyhow, bail, ensure};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam,
+    ClientRequest, PaginatedRequestParams, ProgressNotificationParam, RequestId, ServerResult,
+};
+use rmcp::service::{NotificationContext, PeerRequestOptions, RunningService};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError, ServiceExt};
+use tokio::sync::broadcast;
+use tokio::time::timeout;
+
+use super::launch::{self, Process};
+use super::manifest::{self, Listed};
+use crate::engine::request::Input;
+use crate::policy::server::Server;
+use crate::system::dirs::Dirs;
+use crate::system::files;
+
+const MOST_TOOLS: usize = 10_000;
+/// A server that does not answer a ping in this time, after missing a call's deadline, is hung.
+const PING: Duration = Duration::from_secs(1);
+/// What a dying server says may arrive just after its output closes.
+const LAST_WORDS: Duration = Duration::from_millis(30);
+
+type Slot = Arc<tokio::sync::Mutex<Option<Arc<Connection>>>>;
+
+/// By the server's name, so that a changed declaration replaces its process.
+static SLOTS: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Ends every server that `keep` does not want, by name.
+pub fn close_unless(keep: impl Fn(&str) -> bool) {
+    locked(&SLOTS).retain(|name, _| keep(name));
+}
+
+/// Hears what a server announces.
+struct Listener {
+    cache: PathBuf,
+    /// Nothing, until they are listed or after they change.
+    tools: Mutex<Option<Arc<Vec<Listed>>>>,
+    progress: broadcast::Sender<ProgressNotificationParam>,
+}
+
+impl Listener {
+    async fn list(&self, peer: &Peer<RoleClient>) -> anyhow::Result<Arc<Vec<Listed>>> {
+        let (mut tools, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
+        let has_tools = peer.peer_info().is_none_or(|info| info.capabilities.tools.is_some());
+        while has_tools && cursors.insert(cursor.clone()) {
+            let page = peer
+                .list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor)))
+                .await?;
+            tools.extend(page.tools.into_iter().map(|tool| Listed {
+                input_schema: tool.schema_as_json_value(),
+                read_only: tool.annotations.and_then(|hints| hints.read_only_hint).unwrap_or(false),
+                description: tool.description.unwrap_or_default().into_owned(),
+                name: tool.name.into_owned(),
+            }));
+            ensure!(tools.len() <= MOST_TOOLS, "it lists more than {MOST_TOOLS} tools");
+            cursor = page.next_cursor;
+        }
+        files::write_private(&self.cache, &serde_json::to_vec(&tools)?).ok();
+        Ok(locked(&self.tools).insert(Arc::new(tools)).clone())
+    }
+}
+
+impl ClientHandler for Listener {
+    async fn on_progress(
+        &self,
+        progress: ProgressNotificationParam,
+        _: NotificationContext<RoleClient>,
+    ) {
+        self.progress.send(progress).ok();
+    }
+
+    async fn on_tool_list_changed(&self, context: NotificationContext<RoleClient>) {
+        locked(&self.tools).take();
+        std::fs::remove_file(&self.cache).ok();
+        self.list(&context.peer).await.ok();
+    }
+}
+
+/// How long a server has.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    /// To start, and to list its tools.
+    pub start: Duration,
+    /// To answer a call, or report progress on it.
+    pub call: Duration,
+}
+
+/// A server that has answered.
+pub struct Connection {
+    name: String,
+    identity: String,
+    patience: Patience,
+    service: RunningService<RoleClient, Listener>,
+    process: Option<Process>,
+}
+
+/// Tells the server if a call is given up.
+struct Unanswered(Peer<RoleClient>, Option<RequestId>);
+
+impl Drop for Unanswered {
+    fn drop(&mut self) {
+        if let Some((id, runtime)) = self.1.take().zip(tokio::runtime::Handle::try_current().ok()) {
+            let peer = self.0.clone();
+            runtime.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await
+            });
+        }
+    }
+}
+
+async fn last_words(process: Option<&Process>) -> String {
+    tokio::time::sleep(LAST_WORDS).await;
+    process.map(Process::last_words).unwrap_or_default()
+}
+
+impl Connection {
+    /// The connection to `server`, which is started in `cwd` if it is not running.
+    pub async fn to(
+        server: &Server,
+        dirs: &Dirs,
+        cwd: &Path,
+        patience: Patience,
+    ) -> anyhow::Result<Arc<Self>> {
+        let slot = locked(&SLOTS).entry(server.name.clone()).or_default().clone();
+        let mut slot = slot.lock().await;
+        let identity = manifest::identity(server, cwd);
+        if let Some(live) =
+            slot.take().filter(|it| it.identity == identity && !it.service.is_transport_closed())
+        {
+            return Ok(slot.insert(live).clone());
+        }
+        let failed = |why: String| anyhow!("server {} did not start: {why}", server.name);
+        let listener = Listener {
+            cache: manifest::path(dirs, server, cwd),
+            tools: Mutex::default(),
+            progress: broadcast::channel(64).0,
+        };
+        let (process, started) = if server.run.is_empty() {
+            let transport =
+                launch::over_http(server).map_err(|error| failed(format!("{error:#}")))?;
+            (None, timeout(patience.start, listener.serve(transport)).await)
+        } else {
+            let (process, pipes) =
+                launch::start(server, cwd).map_err(|error| failed(format!("{error:#}")))?;
+            (Some(process), timeout(patience.start, listener.serve(pipes)).await)
+        };
+        let why = match started {
+            Ok(Ok(service)) => {
+                return Ok(slot
+                    .insert(Arc::new(Self {
+                        name: server.name.clone(),
+                        identity,
+                        patience,
+                        service,
+                        process,
+                    }))
+                    .clone());
+            }
+            Ok(Err(_)) if process.is_some() => {
+                "it exited, or did not answer as an MCP server".to_owned()
+            }
+            Ok(Err(error)) => {
+                format!("{}: {}", server.endpoint.url, anyhow::Error::from(error).root_cause())
+            }
+            Err(_) => format!(
+                "it printed no MCP answer in {:?}; check its command, or raise `timeout=`",
+                patience.start
+            ),
+        };
+        Err(failed(why + &last_words(process.as_ref()).await))
+    }
+
+    /// Its tools as they are now.
+    pub async fn tools(&self) -> anyhow::Result<Arc<Vec<Listed>>> {
+        let listener = self.service.service();
+        if let Some(tools) = locked(&listener.tools).clone() {
+            return Ok(tools);
+        }
+        match timeout(self.patience.start, listener.list(self.service.peer())).await {
+            Ok(Ok(tools)) => Ok(tools),
+            Ok(Err(error)) => Err(self.give_up(format!("did not list its tools: {error}")).await),
+            Err(_) => Err(self
+                .give_up(format!("did not list its tools in {:?}", self.patience.start))
+                .await),
+        }
+    }
+
+    /// Calls a tool, passing its progress to `report`.
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: Input,
+        report: impl Fn(&str),
+    ) -> anyhow::Result<CallToolResult> {
+        let mut progress = self.service.service().progress.subscribe();
+        let request = CallToolRequest::new(
+            CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
+        );
+        let sent = self.service.send_cancellable_request(
+            ClientRequest::CallToolRequest(request),
+            PeerRequestOptions::no_options(),
+        );
+        let Ok(Ok(mut handle)) = timeout(self.patience.call, sent).await else {
+            return Err(self.give_up("did not take the call".to_owned()).await);
+        };
+        let mut unanswered = Unanswered(self.service.peer().clone(), Some(handle.id.clone()));
+        let mut deadline = std::pin::pin!(tokio::time::sleep(self.patience.call));
+        let answer = loop {
+            tokio::select! {
+                biased;
+                Ok(step) = progress.recv() => if step.progress_token == handle.progress_token {
+                    let of = step.total.map(|total| format!(" of {total}")).unwrap_or_default();
+                    report(&step.message.unwrap_or_else(|| format!("{}{of}", step.progress)));
+                    deadline.set(tokio::time::sleep(self.patience.call));
+                },
+                answer = &mut handle.rx => break answer,
+                () = &mut deadline => {
+                    drop(unanswered);
+                    return Err(self.timed_out(tool).await);
+                }
+            }
+        };
+        unanswered.1 = None;
+        match answer {
+            Ok(Ok(ServerResult::CallToolResult(result))) => Ok(result),
+            Ok(Err(ServiceError::McpError(error))) => {
+                bail!("server {} refused {tool}: {} ({})", self.name, error.message, error.code.0)
+            }
+            Ok(Ok(_)) => bail!(
+                "server {} answered {tool} with something that is not a tool's result",
+                self.name
+            ),
+            Ok(Err(_)) | Err(_) => Err(self
+                .give_up(format!("went away during {tool}, which may or may not have taken effect"))
+                .await),
+        }
+    }
+
+    async fn timed_out(&self, tool: &str) -> anyhow::Error {
+        let what = format!("timed out: no answer to {tool} in {:?}", self.patience.call);
+        match timeout(
+            PING,
+            self.service.send_request(ClientRequest::PingRequest(Default::default())),
+        )
+        .await
+        {
+            Ok(Ok(_)) => anyhow!("server {} {what}; the call was cancelled", self.name),
+            _ => self.give_up(what).await,
+        }
+    }
+
+    /// Ends the server, so that the next call starts it again.
+    async fn give_up(&self, what: String) -> anyhow::Error {
+        let slot = locked(&SLOTS).get(&self.name).cloned();
+        if let Some(slot) = slot {
+            slot.lock().await.take_if(|current| std::ptr::eq(Arc::as_ptr(current), self));
+        }
+        anyhow!("server {} {what}{}", self.name, last_words(self.process.as_ref()).await)
+    }
+}

@@ -1,0 +1,134 @@
+//! Opens the way to a server: starts its program, or prepares its HTTP requests.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, anyhow};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStdin, ChildStdout};
+
+use crate::policy::server::Server;
+use crate::system::platform::ProcessGroup;
+use crate::system::{http, secrets};
+
+/// A server gets these of our variables, and those that its node names. Keys are not among them.
+const INHERITED: &[&str] = &[
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "TZ",
+    "USER",
+    "DISPLAY",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "XDG_STATE_HOME",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
+const KEPT_OF_STDERR: usize = 600;
+
+/// A running server. Dropping this ends it and its children.
+pub struct Process {
+    _child: Child,
+    _group: ProcessGroup,
+    stderr: Arc<Mutex<Vec<u8>>>,
+}
+
+impl Process {
+    /// The end of what it wrote to its standard error, as a sentence to add to an error.
+    pub fn last_words(&self) -> String {
+        let stderr = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        match secrets::mask(String::from_utf8_lossy(&stderr).trim()).0 {
+            words if words.is_empty() => String::new(),
+            words => format!(". It last said: {words}"),
+        }
+    }
+}
+
+/// `text` with each `${NAME}` or `${NAME:-default}` filled in from our environment.
+fn expand(text: &str) -> anyhow::Result<String> {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, (inside, after))) =
+        rest.split_once("${").and_then(|(before, on)| Some((before, on.split_once('}')?)))
+    {
+        let (name, default) = inside
+            .split_once(":-")
+            .map_or((inside, None), |(name, default)| (name, Some(default.to_owned())));
+        let value = std::env::var(name)
+            .ok()
+            .or(default)
+            .with_context(|| format!("the variable {name} is not set"))?;
+        expanded.extend([before, &value]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+/// Starts the server's program in `cwd`.
+pub fn start(server: &Server, cwd: &Path) -> anyhow::Result<(Process, (ChildStdout, ChildStdin))> {
+    let words = server.run.iter().map(|word| expand(word)).collect::<anyhow::Result<Vec<_>>>()?;
+    let (program, arguments) = words.split_first().context("it has no `run`")?;
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(cwd).env_clear();
+    command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    for (name, value) in &server.settings {
+        command.env(name, expand(value)?);
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, group) =
+        ProcessGroup::spawn(command).with_context(|| format!("cannot run {program}"))?;
+    let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
+    let (pipes, mut errors) = pipes.context("it has no pipes")?;
+    let stderr = Arc::new(Mutex::new(Vec::new()));
+    let tail = stderr.clone();
+    tokio::spawn(async move {
+        let mut buffer = Vec::with_capacity(8 << 10);
+        while errors.read_buf(&mut buffer).await.is_ok_and(|read| read > 0) {
+            let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+            tail.append(&mut buffer);
+            let excess = tail.len().saturating_sub(KEPT_OF_STDERR);
+            tail.drain(..excess);
+        }
+    });
+    Ok((Process { _child: child, _group: group, stderr }, pipes))
+}
+
+/// The transport to a server over streamable HTTP.
+pub fn over_http(
+    server: &Server,
+) -> anyhow::Result<StreamableHttpClientTransport<reqwest::Client>> {
+    let endpoint = &server.endpoint;
+    let mut config = StreamableHttpClientTransportConfig::with_uri(expand(&endpoint.url)?);
+    if let Some(variable) = &endpoint.key_env {
+        config = config.auth_header(expand(&format!("${{{variable}}}"))?.trim());
+    }
+    let headers = server.settings.iter().map(|(name, value)| {
+        let value = expand(value)?
+            .parse()
+            .ok()
+            .with_context(|| format!("header {name} holds a character that none may"))?;
+        anyhow::Ok((name.parse()?, value))
+    });
+    let config = config.custom_headers(headers.collect::<anyhow::Result<_>>()?);
+    let client = http::client(endpoint.is_local(), endpoint.url.starts_with("https"))
+        .map_err(|why| anyhow!(why))?;
+    Ok(StreamableHttpClientTransport::with_client(client.clone(), config))
+}

@@ -1,0 +1,50 @@
+//! A server's list of tools, cached on disk so that discovery starts no process.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::policy::server::Server;
+use crate::system::dirs::Dirs;
+use crate::system::files;
+
+/// One tool, as its server describes it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Listed {
+    /// Its name at its server.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Value,
+    /// Its server says that it changes nothing.
+    pub read_only: bool,
+}
+
+/// What makes two declarations the same server. A program's answers may depend on where it starts.
+pub fn identity(server: &Server, cwd: &Path) -> String {
+    let cwd = if server.run.is_empty() { Path::new("") } else { cwd };
+    files::name_for(&[
+        &postcard::to_stdvec(server).unwrap_or_default(),
+        cwd.as_os_str().as_encoded_bytes(),
+    ])
+}
+
+/// Where the server's manifest is kept.
+pub fn path(dirs: &Dirs, server: &Server, cwd: &Path) -> PathBuf {
+    dirs.cache.join("manifests").join(identity(server, cwd))
+}
+
+/// The manifest at `path`, unless it is missing or damaged.
+pub fn cached(path: &Path) -> Option<Vec<Listed>> {
+    serde_json::from_slice(&files::read(path, 256 << 20).ok()?).ok()
+}
+
+/// The o200k tokens that these tools would take on every turn, if the client listed them itself.
+pub fn cost(tools: &[Listed]) -> usize {
+    let definition = |tool: &Listed| serde_json::json!({"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema});
+    bpe_openai::o200k_base()
+        .count(Value::from_iter(tools.iter().map(definition)).to_string().as_str())
+}

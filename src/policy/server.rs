@@ -1,0 +1,85 @@
+//! An upstream MCP server, as a policy declares it.
+
+use serde::{Deserialize, Serialize};
+
+use super::diagnostic::Diagnostics;
+use super::lint;
+use super::model::Endpoint;
+use super::syntax::{Entry, Node};
+use crate::system::secrets;
+
+/// A server whose tools are reached through us.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Server {
+    /// Its name. Its tools are `mcp__NAME__TOOL`.
+    pub name: String,
+    /// The program and its arguments. Empty for a server over HTTP.
+    pub run: Vec<String>,
+    /// Where it is, for a server over HTTP.
+    pub endpoint: Endpoint,
+    /// Its environment, or its HTTP headers. `${NAME}` in a value stands for one of our variables.
+    pub settings: Vec<(String, String)>,
+    /// How long a call may go without an answer or progress, in seconds.
+    pub timeout: Option<u64>,
+}
+
+/// Whether a setting holds a secret, rather than naming the variable that does.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    let name = name.to_lowercase();
+    let telling = ["token", "secret", "password", "authorization", "credential", "cookie"]
+        .iter()
+        .any(|word| name.contains(word));
+    let is_plain = value.starts_with(['/', '~', '.']) || value.len() < 8;
+    !value.contains("${")
+        && (secrets::mask(value).1 > 0 || ((telling || name.ends_with("key")) && !is_plain))
+}
+
+fn text(entry: &Entry) -> String {
+    entry.value.as_string().map_or_else(|| entry.json().to_string(), str::to_owned)
+}
+
+pub(super) fn decode(node: &Node, diagnostics: &mut Diagnostics) -> Server {
+    let name = node.text(0).to_owned();
+    if name.contains("__")
+        || name == "tokenpolicy"
+        || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    {
+        let help = "use letters, digits, `-` and single `_`, and not `tokenpolicy`";
+        diagnostics.error("type", &node.span, "this cannot be a server's name", help);
+    }
+    let run: Vec<String> = node.named("run").flat_map(Node::args).map(text).collect();
+    let url = node.text_prop("url").unwrap_or_default();
+    if run.is_empty() == url.is_empty() {
+        diagnostics.error(
+            "shape",
+            &node.span,
+            "a server needs either `run` or `url=`",
+            "give exactly one of them",
+        );
+    } else if run.is_empty() {
+        lint::endpoint(node, diagnostics);
+    }
+    let (own, other) = if run.is_empty() { ("header", "env") } else { ("env", "header") };
+    for stray in node.named(other) {
+        diagnostics.error(
+            "misplaced",
+            &stray.span,
+            format!("`{other}` does not reach this server"),
+            format!("use `{own}`"),
+        );
+    }
+    let mut settings = Vec::new();
+    for entry in node.named(own).flat_map(|setting| &setting.entries) {
+        let setting = entry.key.clone().map_or_else(
+            || (text(entry), format!("${{{}}}", text(entry))),
+            |key| (key, text(entry)),
+        );
+        if is_secret(&setting.0, &setting.1) {
+            let help = "name the variable that holds it, as in `env API_TOKEN` or `Authorization=\"Bearer ${API_TOKEN}\"`";
+            diagnostics.error("secret", &entry.span, "a secret does not belong in a policy", help);
+        }
+        settings.push(setting);
+    }
+    let endpoint = Endpoint { url, key_env: node.text_prop("key-env"), ..Endpoint::default() };
+    Server { name, run, endpoint, settings, timeout: node.prop("timeout").and_then(Entry::count) }
+}

@@ -1,0 +1,145 @@
+//! Finds the MCP servers that Claude Code, Cursor and Codex are configured with.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde_json::Value;
+
+use super::claude::places::Places;
+use super::servers::Declaration;
+use crate::policy::server::is_secret;
+use crate::system::dirs::{Dirs, Project};
+use crate::system::{files, secrets};
+
+/// One entry in a client's configuration.
+#[derive(Debug)]
+pub struct Found {
+    /// The file that has it.
+    pub file: PathBuf,
+    /// The repository supplies that file, so the entry may be a stranger's.
+    pub from_repository: bool,
+    /// Its name there.
+    pub name: String,
+    /// It as a node, with the variables that must now hold its secrets; or why it cannot be one.
+    pub server: anyhow::Result<(Declaration, Vec<String>)>,
+}
+
+fn parse(file: &Path) -> anyhow::Result<Value> {
+    let text = String::from_utf8(files::read(file, 64 << 20)?)?;
+    let text = text.trim_start_matches('\u{feff}');
+    // The parsers' own messages quote the file, which may hold secrets.
+    if file.extension().is_some_and(|ending| ending == "toml") {
+        return toml_edit::de::from_str(text).ok().context("it is not valid TOML");
+    }
+    jsonc_parser::parse_to_serde_value(text, &Default::default())
+        .ok()
+        .context("it is not valid JSON")
+}
+
+/// Every entry, the user's own first.
+pub fn find(dirs: &Dirs, project: &Project) -> Vec<Found> {
+    let claude = Places::new(dirs, &project.agent_dir);
+    let codex =
+        std::env::var_os("CODEX_HOME").map_or_else(|| dirs.home.join(".codex"), PathBuf::from);
+    let places = [
+        (claude.state.clone(), vec!["projects", &claude.key, "mcpServers"], false),
+        (claude.state.clone(), vec!["mcpServers"], false),
+        (dirs.home.join(".cursor/mcp.json"), vec!["mcpServers"], false),
+        (codex.join("config.toml"), vec!["mcp_servers"], false),
+        (claude.shared_servers.clone(), vec!["mcpServers"], true),
+        (project.root.join(".cursor/mcp.json"), vec!["mcpServers"], true),
+        (project.root.join(".codex/config.toml"), vec!["mcp_servers"], true),
+    ];
+    let mut found = Vec::new();
+    for (file, keys, from_repository) in places.into_iter().filter(|(file, ..)| file.exists()) {
+        let entry = |name: &str, server| Found {
+            file: file.clone(),
+            from_repository,
+            name: name.to_owned(),
+            server,
+        };
+        match parse(&file) {
+            Err(error) => found.push(entry("its servers", Err(error))),
+            Ok(document) => {
+                let servers = keys
+                    .iter()
+                    .try_fold(&document, |value, key| value.get(key))
+                    .and_then(Value::as_object);
+                let others =
+                    servers.into_iter().flatten().filter(|(name, _)| *name != "tokenpolicy");
+                found.extend(others.map(|(name, written)| entry(name, declaration(name, written))));
+            }
+        }
+    }
+    found
+}
+
+fn declaration(name: &str, written: &Value) -> anyhow::Result<(Declaration, Vec<String>)> {
+    // Cursor writes `${env:NAME}`.
+    let text = |value: &Value| {
+        value.as_str().map_or_else(|| value.to_string(), |text| text.replace("${env:", "${"))
+    };
+    let field = |key: &str| written.get(key).filter(|value| !value.is_null());
+    let list = |key| field(key).and_then(Value::as_array).into_iter().flatten().map(text);
+    let table = |key| {
+        field(key)
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.clone(), text(value)))
+    };
+    ensure!(
+        field("enabled") != Some(&false.into()) && field("disabled") != Some(&true.into()),
+        "it is switched off"
+    );
+    ensure!(
+        field("type").is_none_or(|kind| kind != "sse" && kind != "ws"),
+        "only stdio and streamable HTTP are spoken"
+    );
+    for key in
+        ["oauth", "auth", "headersHelper", "cwd", "envFile", "enabled_tools", "disabled_tools"]
+    {
+        ensure!(field(key).is_none(), "its `{key}` has no equivalent here");
+    }
+    let run: Vec<String> = field("command").map(text).into_iter().chain(list("args")).collect();
+    let url = field("url").map(text);
+    let whole = run.iter().chain(&url).cloned().collect::<Vec<_>>().join(" ");
+    ensure!(
+        secrets::mask(&whole).1 == 0,
+        "its command or URL holds a secret; add it by hand, with ${{VARIABLE}} there"
+    );
+    ensure!(
+        !whole.contains("${workspaceFolder"),
+        "it uses ${{workspaceFolder}}; add it by hand, with `.` there"
+    );
+
+    let named = |variable: &str| format!("${{{variable}}}");
+    let mut settings: Vec<(String, String)> =
+        table("env").chain(table("headers")).chain(table("http_headers")).collect();
+    settings.extend(list("env_vars").map(|variable| (variable.clone(), named(&variable))));
+    settings.extend(table("env_http_headers").map(|(header, variable)| (header, named(&variable))));
+    let mut needed = Vec::new();
+    for (key, value) in settings.iter_mut().filter(|(key, value)| is_secret(key, value)) {
+        let variable = if url.is_none() {
+            key.clone()
+        } else {
+            format!("{name}_{key}").to_uppercase().replace('-', "_")
+        };
+        *value = named(&variable);
+        needed.push(variable);
+    }
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let timeout =
+        field("tool_timeout_sec").and_then(Value::as_f64).map(|seconds| seconds.ceil() as u64);
+    Ok((
+        Declaration {
+            name,
+            run,
+            url,
+            key_env: field("bearer_token_env_var").map(text),
+            settings,
+            timeout,
+        },
+        needed,
+    ))
+}

@@ -1,0 +1,124 @@
+//! Adds `server` nodes to the user's policy, and takes them out, leaving the rest as it was typed.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail, ensure};
+use kdl::{KdlDocument, KdlValue};
+
+use crate::policy::compile::compile;
+use crate::policy::model::Layer;
+use crate::policy::sources::{self, Source};
+use crate::system::dirs::{Dirs, Project};
+use crate::system::files;
+
+/// A server to declare.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Declaration {
+    /// Its name.
+    pub name: String,
+    /// Its program and arguments, or none.
+    pub run: Vec<String>,
+    /// Its URL, or none.
+    pub url: Option<String>,
+    /// The variable that holds its bearer token.
+    pub key_env: Option<String>,
+    /// Its environment or its headers.
+    pub settings: Vec<(String, String)>,
+    /// Its timeout, in seconds.
+    pub timeout: Option<u64>,
+}
+
+impl Declaration {
+    fn node(&self) -> String {
+        let quoted = |text: &str| KdlValue::from(text).to_string();
+        let mut head = format!("server {}", quoted(&self.name));
+        head.extend(self.url.iter().map(|url| format!(" url={}", quoted(url))));
+        head.extend(self.key_env.iter().map(|variable| format!(" key-env={}", quoted(variable))));
+        head.extend(self.timeout.map(|seconds| format!(" timeout={seconds}")));
+        let run = self.run.iter().map(|word| format!(" {}", quoted(word))).collect::<String>();
+        let settings = self.settings.iter().map(|(name, value)| match &self.url {
+            None if *value == format!("${{{name}}}") => format!("    env {}\n", quoted(name)),
+            None => format!("    env {}={}\n", quoted(name), quoted(value)),
+            Some(_) => format!("    header {}={}\n", quoted(name), quoted(value)),
+        });
+        let inside: String = (!run.is_empty())
+            .then(|| format!("    run{run}\n"))
+            .into_iter()
+            .chain(settings)
+            .collect();
+        if inside.is_empty() { head + "\n" } else { format!("{head} {{\n{inside}}}\n") }
+    }
+}
+
+/// The user's files, over the built-in ones.
+fn user_sources(dirs: &Dirs, project: &Project) -> Vec<Source> {
+    sources::gather(dirs, project)
+        .into_iter()
+        .filter(|source| source.layer <= Layer::User)
+        .collect()
+}
+
+/// Saves `text` as the file at `path`, unless that would leave the user's policy with an error.
+fn save(dirs: &Dirs, project: &Project, path: PathBuf, text: String) -> anyhow::Result<PathBuf> {
+    let mut sources = user_sources(dirs, project);
+    sources.retain(|source| source.path != path);
+    sources.push(Source {
+        layer: Layer::User,
+        name: path.display().to_string(),
+        path: path.clone(),
+        text: text.clone().into(),
+        unreadable: None,
+    });
+    if let Some(error) = compile(&sources).errors().next() {
+        bail!("nothing was changed: {}; {}", error.message, error.help);
+    }
+    files::write_private(&files::resolve(&path), text.as_bytes())
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
+}
+
+/// Appends the node to the user's `servers.kdl`, and gives that file's path.
+pub fn add(dirs: &Dirs, project: &Project, server: &Declaration) -> anyhow::Result<PathBuf> {
+    let path = dirs.config.join("policies/servers.kdl");
+    let existing = user_sources(dirs, project).into_iter().find(|source| source.path == path);
+    ensure!(
+        existing.as_ref().is_none_or(|source| source.unreadable.is_none()),
+        "{} cannot be read",
+        path.display()
+    );
+    let text = existing.map(|source| source.text.into_owned()).unwrap_or_default();
+    let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    let addition = format!("{gap}{}", server.node());
+    let addition = if text.contains("\r\n") { addition.replace('\n', "\r\n") } else { addition };
+    save(dirs, project, path, text + &addition)
+}
+
+/// Cuts the node out of whichever of the user's files has it, and gives that file's path.
+pub fn remove(dirs: &Dirs, project: &Project, name: &str) -> anyhow::Result<PathBuf> {
+    let sources = user_sources(dirs, project);
+    // The kdl crate is given only text that our own reader has found sound.
+    ensure!(
+        compile(&sources).errors().next().is_none(),
+        "your policy has an error; see `tokenpolicy check`"
+    );
+    for source in sources.into_iter().filter(|source| source.layer == Layer::User) {
+        let document = KdlDocument::parse(&source.text)?;
+        let is_it = |node: &&kdl::KdlNode| {
+            node.name().value() == "server" && node.get(0) == Some(&name.into())
+        };
+        let Some(span) = document.nodes().iter().find(is_it).map(kdl::KdlNode::span) else {
+            continue;
+        };
+        let (before, after) =
+            (source.text.get(..span.offset()), source.text.get(span.offset() + span.len()..));
+        let after = after.unwrap_or_default().trim_start_matches([' ', ';']);
+        let after = after.strip_prefix("\r\n").or(after.strip_prefix('\n')).unwrap_or(after);
+        return save(
+            dirs,
+            project,
+            source.path.clone(),
+            [before.unwrap_or_default(), after].concat(),
+        );
+    }
+    bail!("your own policy has no server {name}")
+}

@@ -1,0 +1,265 @@
+//! Other MCP servers, reached through us.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, eventually};
+use crate::server::Server;
+
+const UPSTREAM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/upstream.py");
+
+fn with_demo(options: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let added =
+        sandbox.run(&[&["mcp", "add", "demo"], options, &["--", "python3", UPSTREAM]].concat());
+    assert_eq!(added.code, 0, "{added:?}");
+    sandbox
+}
+
+fn relay(server: &mut Server, tool: &str, arguments: Value) -> Result<String, String> {
+    server.call("call_tool", json!({"name": format!("mcp__demo__{tool}"), "arguments": arguments}))
+}
+
+fn listed(server: &mut Server) -> Vec<String> {
+    let tools = server.request("tools/list", json!({}))["tools"].clone();
+    tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn discovery_covers_every_page_and_then_needs_no_server() {
+    let sandbox = with_demo(&[]);
+    assert!(
+        sandbox
+            .run(&["mcp", "manifest"])
+            .stdout
+            .contains("# demo\nrows count:int\nread_file\nerase\n")
+    );
+    sandbox.assert_ended("pid");
+    std::fs::remove_file(sandbox.project.join("pid")).unwrap();
+    assert_eq!(
+        sandbox.run(&["mcp", "inspect", "demo", "rows"]).stdout,
+        "mcp__demo__rows (read-only): \n  count: int\n"
+    );
+    assert!(
+        sandbox
+            .run(&["mcp", "search", "remove", "the", "records"])
+            .stdout
+            .starts_with("mcp__demo__erase")
+    );
+    assert!(sandbox.run(&["stats"]).stdout.contains("demo: 11 tools"));
+    assert!(!sandbox.project.join("pid").exists());
+}
+
+#[test]
+fn results_take_their_cheapest_form_but_a_files_text_stays() {
+    let sandbox = with_demo(&[]);
+    let call = |args: &[&str]| sandbox.run(&[&["mcp", "call", "demo"], args].concat());
+    assert!(call(&["rows", r#"{"count": 20}"#]).stdout.starts_with("[20]{id,state}:\n  0,open\n"));
+    assert_eq!(
+        call(&["rows", r#"{"count": 1}"#, "--json"]).stdout,
+        "[{\"id\":0,\"state\":\"open\"}]\n"
+    );
+    assert!(
+        call(&["read_file", r#"{"path": "a.json"}"#]).stdout.starts_with("[\n  {\n    \"id\": 0,")
+    );
+    let long = call(&["rows", r#"{"count": 5000}"#]).stdout;
+    assert!(long.len() < 12_000 && long.contains("tokenpolicy recall"), "{long}");
+    let wrong = call(&["rows", r#"{"count": "9"}"#]);
+    assert!(
+        wrong.code == 1
+            && wrong.stderr.contains("must be of type integer")
+            && wrong.stderr.contains("count: int")
+    );
+    let picture = call(&["picture"]).stdout;
+    assert_eq!(
+        sandbox.read(picture.trim_end().trim_end_matches(']').rsplit("saved as ").next().unwrap()),
+        "hi"
+    );
+}
+
+#[test]
+fn errors_images_progress_and_changes_pass_through_one_process() {
+    let sandbox = with_demo(&[]);
+    let mut server = Server::start(&sandbox);
+    let before = listed(&mut server);
+    assert!(
+        server.call("find_tools", json!({"query": "rows"})).unwrap().starts_with("mcp__demo__rows")
+    );
+    let pid = sandbox.read("pid");
+    assert_eq!(relay(&mut server, "fail", json!({})), Err("no such record".to_owned()));
+    let call = |tool| json!({"name": "call_tool", "arguments": {"name": tool}, "_meta": {"progressToken": "p"}});
+    assert_eq!(
+        server.request("tools/call", call("demo__picture"))["content"],
+        json!([{"type": "image", "data": "aGk=", "mimeType": "image/png"}])
+    );
+    server.request("tools/call", call("demo__slow"));
+    assert!(server.heard.iter().any(|note| note["params"]["message"] == "7"), "{:?}", server.heard);
+    relay(&mut server, "grow", json!({})).unwrap();
+    eventually(|| relay(&mut server, "sprout", json!({})).is_ok());
+    assert!(sandbox.run(&["mcp", "manifest", "--names"]).stdout.ends_with("sprout\n"));
+
+    server.send(json!({"id": "w", "method": "tools/call", "params": call("demo__wait")}));
+    eventually(|| sandbox.project.join("waiting").exists());
+    server.send(json!({"method": "notifications/cancelled", "params": {"requestId": "w"}}));
+    eventually(|| sandbox.project.join("cancelled").exists());
+    assert_eq!((listed(&mut server), sandbox.read("pid")), (before, pid));
+    drop(server);
+    sandbox.assert_ended("pid");
+}
+
+#[test]
+fn a_server_that_crashes_or_hangs_is_ended_and_started_again() {
+    let sandbox = with_demo(&["--timeout", "4"]);
+    let mut server = Server::start(&sandbox);
+    for (tool, said) in [("crash", "out of luck"), ("hang", "timed out")] {
+        let error = relay(&mut server, tool, json!({})).unwrap_err();
+        assert!(error.contains(said), "{error}");
+        sandbox.assert_ended("pid");
+        assert_eq!(relay(&mut server, "erase", json!({})).unwrap(), "done");
+    }
+}
+
+#[test]
+fn a_program_that_is_no_server_gets_a_clear_error_and_is_ended() {
+    for (line, said) in [
+        ("echo junk; sleep 300 & echo $! > pid; wait", "no MCP answer"),
+        ("echo $$ > pid; echo bad flag >&2", "bad flag"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["mcp", "add", "odd", "--timeout", "1", "--", "sh", "-c", line]);
+        let list = sandbox.run(&["mcp", "list"]);
+        assert!(list.code == 1 && list.stdout.contains(said), "{list:?}");
+        sandbox.assert_ended("pid");
+    }
+}
+
+#[test]
+fn rules_and_the_clients_permissions_hold_under_the_tools_own_name() {
+    let sandbox = with_demo(&[]);
+    let mut server = Server::start(&sandbox);
+    let read_only = |server: &mut Server, name: &str, arguments| {
+        server.call("call_read_tool", json!({"name": name, "arguments": arguments}))
+    };
+    assert!(read_only(&mut server, "mcp__demo__rows", json!("{\"count\": 1}")).is_ok());
+    assert!(
+        read_only(&mut server, "mcp__demo__erase", json!({}))
+            .unwrap_err()
+            .contains("not marked read-only")
+    );
+    assert!(read_only(&mut server, "run_command", json!({"command": "touch x"})).is_err());
+    assert!(read_only(&mut server, "call_tool", json!({"name": "mcp__demo__erase"})).is_err());
+
+    sandbox.policy("rule keep { tool mcp__demo__erase; block }");
+    assert!(relay(&mut server, "erase", json!({})).unwrap_err().contains("rule keep"));
+    assert_eq!(sandbox.run(&["mcp", "call", "demo", "erase"]).code, 77);
+    for permissions in [
+        json!({"deny": ["mcp__demo"]}),
+        json!({"deny": ["mcp__demo__*"]}),
+        json!({"ask": ["mcp__demo__fail"]}),
+    ] {
+        sandbox.write(".claude/settings.json", json!({"permissions": permissions}).to_string());
+        assert!(
+            relay(&mut server, "fail", json!({})).unwrap_err().contains("client-permissions"),
+            "{permissions}"
+        );
+    }
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions": {"deny": ["mcp__dem", "mcp__tokenpolicy__run_command"]}}"#,
+    );
+    assert!(relay(&mut server, "slow", json!({})).is_ok());
+    assert!(
+        server
+            .call("call_tool", json!({"name": "run_command", "arguments": {"command": "touch x"}}))
+            .is_err()
+    );
+    assert!(!sandbox.project.join("x").exists());
+}
+
+#[test]
+fn a_server_gets_only_the_variables_it_is_given_and_a_strangers_waits() {
+    let mut sandbox = with_demo(&["-e", "DEMO_TOKEN", "-e", "LEVEL=low"]);
+    assert!(sandbox.run(&["mcp", "call", "demo", "env"]).stderr.contains("DEMO_TOKEN is not set"));
+    sandbox
+        .env
+        .extend([("DEMO_TOKEN".into(), "given".into()), ("OPENAI_API_KEY".into(), "kept".into())]);
+    let seen = sandbox.run(&["mcp", "call", "demo", "env"]).stdout;
+    assert!(
+        seen.contains("DEMO_TOKEN=given") && seen.contains("LEVEL=low") && !seen.contains("kept")
+    );
+
+    sandbox.policy("server theirs { run touch ran }");
+    sandbox.run(&["mcp", "search", "anything"]);
+    assert!(sandbox.run(&["mcp", "call", "theirs", "x"]).stderr.contains("tokenpolicy trust"));
+    assert!(!sandbox.project.join("ran").exists());
+}
+
+#[test]
+fn add_and_remove_keep_the_rest_of_the_file() {
+    let sandbox = Sandbox::new();
+    let mine = "// Mine.\r\nserver first { run a } // why\r\n";
+    let file = sandbox.write(sandbox.home.join(".config/tokenpolicy/policies/servers.kdl"), mine);
+    assert_eq!(sandbox.run(&["mcp", "add", "second", "--", "a b", "\"}\n", "12"]).code, 0);
+    for refused in [
+        &["first", "--", "x"][..],
+        &["a__b", "--", "x"],
+        &["third", "-e", "API_TOKEN=f81d4fae7dec11d0", "--", "x"],
+    ] {
+        assert_eq!(sandbox.run(&[&["mcp", "add"], refused].concat()).code, 1, "{refused:?}");
+    }
+    assert_eq!(sandbox.run(&["mcp", "remove", "second"]).code, 0);
+    assert_eq!(sandbox.read(&file), mine);
+}
+
+#[test]
+fn import_copies_no_secret_and_says_what_can_be_dropped() {
+    let sandbox = Sandbox::new();
+    let github =
+        json!({"command": "npx", "args": ["-y", "gh"], "env": {"GH_TOKEN": "f81d4fae7dec11d0"}});
+    let old = json!({"type": "sse", "url": "https://example.com/sse"});
+    sandbox.write(
+        sandbox.home.join(".claude/.claude.json"),
+        json!({"mcpServers": {"github": github, "old": old}}).to_string(),
+    );
+    sandbox.write(
+        sandbox.home.join(".cursor/mcp.json"),
+        json!({"mcpServers": {"github": github}}).to_string(),
+    );
+    sandbox.write(
+        sandbox.home.join(".codex/config.toml"),
+        "[mcp_servers.docs]\nurl = \"https://example.com/mcp\"\nbearer_token_env_var = \"DOCS\"\n",
+    );
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"theirs": {"command": "x"}}}"#);
+    let said = sandbox.run(&["mcp", "import"]).stdout;
+    let outcomes: Vec<&str> = said.lines().map(|line| line.split_once(": ").unwrap().1).collect();
+    assert_eq!(outcomes[0], "imported; you can drop it there once GH_TOKEN is exported");
+    let starts = ["imported", "not imported", "already here", "imported", "not imported"];
+    assert!(
+        outcomes.len() == 5
+            && outcomes.iter().zip(starts).all(|(outcome, start)| outcome.starts_with(start)),
+        "{said}"
+    );
+    assert_eq!(
+        sandbox.read(sandbox.home.join(".config/tokenpolicy/policies/servers.kdl")),
+        "server github {\n    run npx -y gh\n    env GH_TOKEN\n}\nserver docs url=\"https://example.com/mcp\" key-env=DOCS\n"
+    );
+}
+
+#[test]
+fn a_profile_chooses_what_is_listed_and_the_default_stays_small() {
+    let sandbox = with_demo(&[]);
+    sandbox.policy("profile mine recall mcp__demo__rows");
+    let mut mine = Server::with_profile(&sandbox, "mine");
+    assert_eq!(listed(&mut mine), ["recall", "demo__rows"]);
+    assert!(mine.call("demo__rows", json!({"count": 1})).is_ok());
+    assert_eq!(
+        listed(&mut Server::with_profile(&sandbox, "minimal")),
+        ["find_tools", "call_tool", "call_read_tool"]
+    );
+    assert!(
+        listed(&mut Server::with_profile(&sandbox, "full")).contains(&"run_command".to_owned())
+    );
+    assert!(sandbox.run(&["serve", "--profile", "ful"]).stderr.contains("did you mean `full`"));
+
+    let default = Server::start(&sandbox).request("tools/list", json!({})).to_string();
+    assert!(bpe_openai::o200k_base().count(default.as_str()) <= 1_000, "{default}");
+}
