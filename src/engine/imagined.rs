@@ -74,6 +74,10 @@ impl Facts for Imagined<'_> {
         None
     }
 
+    fn objection_to_tool(&self, _: &str) -> Option<Objection> {
+        None
+    }
+
     fn can_send(&self, _: &Target, _: &Worker) -> bool {
         true
     }

@@ -9,6 +9,7 @@ use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::price::Price;
 use super::rule::{Action, Bounds, Condition, Measure, Rule, ToolMatch};
+use super::server::{self, Server};
 use super::sources::Source;
 use super::syntax::{self, Entry, Node};
 use super::vocabulary::KINDS;
@@ -36,6 +37,8 @@ pub enum Body {
     Tier(Tier),
     Ledger(Ledger),
     Metering(usage::Setting),
+    Server(Server),
+    Profile(Vec<Glob>),
     Disable,
     Exempt(Vec<Condition>),
     Test(Case),
@@ -146,6 +149,17 @@ impl Decoder<'_> {
             }
             "budget" | "usage-source" | "task-size" if self.is_clean() => {
                 Body::Metering(usage::decode(node, self.diagnostics)?)
+            }
+            "server" => Body::Server(server::decode(node, self.diagnostics)),
+            "profile" => {
+                let tools = node.args().skip(1);
+                Body::Profile(
+                    tools
+                        .filter_map(|tool| {
+                            self.checked(&tool.span, Glob::new(tool.text(), Style::Name))
+                        })
+                        .collect(),
+                )
             }
             "disable" => Body::Disable,
             "exempt" => Body::Exempt(self.block(node)),

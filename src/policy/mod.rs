@@ -22,6 +22,7 @@ pub mod pattern;
 pub mod price;
 pub mod reference;
 pub mod rule;
+pub mod server;
 pub mod sources;
 mod stars;
 mod syntax;

@@ -74,6 +74,7 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     (CODE_WRITE, None),
     ("cache_stats", Some(Kind::Mcp)),
     ("discover", Some(Kind::Mcp)),
+    ("find_tools", None),
     ("recall", Some(Kind::Mcp)),
     ("run_command", Some(Kind::Shell)),
     ("should_proceed", Some(Kind::Mcp)),

@@ -12,6 +12,7 @@ pub mod discover;
 pub mod explain;
 mod facts;
 pub mod gate;
+pub mod gateway;
 mod outline;
 pub mod read;
 pub mod recall;

@@ -17,6 +17,7 @@ mod check;
 mod code_write;
 mod discover;
 mod docs;
+mod gateway;
 mod history;
 mod layers;
 mod ledger;

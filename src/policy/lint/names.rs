@@ -14,6 +14,8 @@ const DECLARING: &[&str] = &[
     "threshold",
     "rule",
     "filter",
+    "server",
+    "profile",
     "provider",
     "worker",
     "tier",
@@ -178,7 +180,7 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
                 .concat()
         }
         "filter" => all(&["threshold"], top.prop("over").into_iter().chain(top.prop("budget"))),
-        "disable" => all(&["rule", "filter", "tier", "worker", "private"], top.args()),
+        "disable" => all(&["rule", "filter", "server", "tier", "worker", "private"], top.args()),
         "exempt" => all(&["rule", "private"], top.args().take(1)),
         _ => Vec::new(),
     };
