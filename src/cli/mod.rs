@@ -54,6 +54,8 @@ enum Command {
     Check(check::CheckArgs),
     /// Show what the policy would decide, and why
     Explain(explain::ExplainArgs),
+    /// Count the o200k tokens on standard input
+    Tokens,
     /// Print every node of the policy language
     Reference {
         /// Print it as a KDL Schema document
@@ -151,6 +153,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Reference { schema } => {
             print(&if schema { reference::schema() } else { reference::page() })?
         }
+        Command::Tokens => print(
+            &bpe_openai::o200k_base().count(io::read_to_string(io::stdin())?.as_str()).to_string(),
+        )?,
         Command::Read(args) => tools::read(args)?,
         Command::Ask(args) => tools::ask(args)?,
         Command::Run(args) => return run::run(args),
