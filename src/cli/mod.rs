@@ -2,6 +2,7 @@
 
 mod check;
 mod choose_worker;
+mod code;
 mod compact;
 mod discover;
 mod doctor;
@@ -69,6 +70,8 @@ enum Command {
     Compact(compact::CompactArgs),
     /// Print the full output of an earlier command, or search it
     Recall(run::RecallArgs),
+    /// Find, read and search code by its definitions
+    Code(code::CodeArgs),
     /// Call any of the MCP server's tools
     Call(tools::CallArgs),
     /// Report the tokens saved, and what workers cost
@@ -149,6 +152,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Compact(args) => compact::run(args)?,
         Command::Recall(args) => run::recall(args)?,
         Command::Write(args) => write::run(args)?,
+        Command::Code(args) => code::run(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Stats(args) => stats::run(&args)?,
         Command::Replay(args) => replay::run(&args)?,

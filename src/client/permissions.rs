@@ -13,7 +13,7 @@ use super::commands;
 use crate::engine::facts::{Objection, Target};
 use crate::engine::shell::Line;
 use crate::policy::pattern::{PathGlob, PathSet, Style};
-use crate::system::dirs::{Dirs, Project};
+use crate::system::dirs::{self, Dirs, Project};
 use crate::system::{files, platform};
 
 #[derive(Default, Deserialize)]
@@ -85,6 +85,11 @@ impl Permissions {
             }));
         }
         permissions
+    }
+
+    /// The folder where the agent started, and those that the user added.
+    pub fn reachable(&self) -> impl Iterator<Item = &Path> {
+        self.reachable.iter().map(PathBuf::as_path)
     }
 
     /// What the client would say if one of `tools` were used on `target`.
@@ -161,7 +166,7 @@ fn settings_files(dirs: &Dirs, project: &Project) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = drop_ins.map(|entry| entry.path()).collect();
     files.retain(|file| file.extension().is_some_and(|ending| ending == "json"));
     files.extend([managed.join("managed-settings.json"), dirs.claude.join("settings.json")]);
-    for folder in [&project.agent_dir, &project.root].into_iter().chain(&project.main_checkout()) {
+    for folder in [&project.agent_dir, &project.root].into_iter().chain(&dirs::main_checkout(&project.root)) {
         files.extend(
             ["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name)),
         );

@@ -1,9 +1,10 @@
 //! Understanding source files: outlines and the symbols in them.
 //!
-//! Everything here is a pure function of a file's name and text.
+//! Everything here but the index is a pure function of a file's name and text.
 
 mod definitions;
 mod entry;
+pub mod index;
 pub mod language;
 mod lines;
 pub mod outline;

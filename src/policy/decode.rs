@@ -4,7 +4,7 @@ use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
 use super::filter::{self, Example, Filter};
 use super::limits::Census;
-use super::model::{Endpoint, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
+use super::model::{Endpoint, Indexing, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::price::Price;
@@ -35,6 +35,7 @@ pub enum Body {
     Price(Price),
     Tier(Tier),
     Ledger(Ledger),
+    Index(Indexing),
     Disable,
     Exempt(Vec<Condition>),
     Test(Case),
@@ -45,7 +46,7 @@ impl Item {
     pub fn name(&self) -> &str {
         match self.node.name.as_str() {
             // There is only one, so it goes by its kind.
-            "ledger" => "ledger",
+            kind @ ("ledger" | "index") => kind,
             "private" => self.node.prop("name").map_or("", Entry::text),
             _ => self.node.text(0),
         }
@@ -142,11 +143,20 @@ impl Decoder<'_> {
                 let days = node.prop("days").and_then(Entry::count);
                 Body::Ledger(Ledger { on: name == "on", days })
             }
+            "index" => Body::Index(self.index(node)),
             "disable" => Body::Disable,
             "exempt" => Body::Exempt(self.block(node)),
             _ if self.is_clean() => Body::Test(case::decode(node, origin, self.diagnostics)?),
             _ => return None,
         })
+    }
+
+    fn index(&mut self, node: &Node) -> Indexing {
+        let [include, exclude] = ["include", "exclude"].map(|name| {
+            node.named(name).for_each(|child| _ = self.paths(child, Style::Path));
+            node.named(name).flat_map(Node::args).map(|glob| glob.text().to_owned()).collect()
+        });
+        Indexing { include, exclude, max_bytes: node.prop("max-bytes").and_then(Entry::count) }
     }
 
     fn filter(&mut self, node: &Node) -> Filter {

@@ -222,6 +222,7 @@ impl Merger<'_> {
                 policy.private.retain(|old| !named(old.name.as_ref()));
                 policy.private.push(private.clone());
             }
+            Body::Index(index) => policy.index.overlay(index),
             Body::Ledger(ledger) => {
                 policy.ledger = Ledger { days: ledger.days.or(policy.ledger.days), ..*ledger }
             }

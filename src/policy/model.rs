@@ -157,6 +157,28 @@ pub struct Ledger {
     pub days: Option<u64>,
 }
 
+/// What the code tools index. The patterns are gitignore's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Indexing {
+    /// If there are any, only files that match.
+    pub include: Vec<String>,
+    /// Every layer's, weakest first.
+    pub exclude: Vec<String>,
+    /// The largest file. Nothing, where a node leaves that to a weaker layer.
+    pub max_bytes: Option<u64>,
+}
+
+impl Indexing {
+    /// Takes in a stronger layer's node.
+    pub fn overlay(&mut self, stronger: &Self) {
+        if !stronger.include.is_empty() {
+            self.include.clone_from(&stronger.include);
+        }
+        self.exclude.extend_from_slice(&stronger.exclude);
+        self.max_bytes = stronger.max_bytes.or(self.max_bytes);
+    }
+}
+
 /// Everything the evaluator needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Policy {
@@ -180,6 +202,8 @@ pub struct Policy {
     pub prices: Vec<Price>,
     /// What is recorded.
     pub ledger: Ledger,
+    /// What is indexed.
+    pub index: Indexing,
     /// The repository's nodes that need trust.
     pub sensitive: Vec<Sensitive>,
     /// Whether those are in force.

@@ -12,6 +12,8 @@ pub enum Scope {
     Action,
     /// Inside a `route`.
     Route,
+    /// Inside `index`.
+    Index,
     /// Inside a `tier`.
     Tier,
     /// Inside a `test`.
@@ -146,7 +148,7 @@ pub fn within(scopes: &[Scope]) -> impl Iterator<Item = &'static Spec> {
     NODES.iter().filter(|spec| spec.scopes.iter().any(|scope| scopes.contains(scope)))
 }
 
-use Scope::{Action, Condition, Example, Route, Stage, Test, Tier, Top};
+use Scope::{Action, Condition, Example, Index, Route, Stage, Test, Tier, Top};
 use Type::{Amount, Count, Dollars, Flag, Name, Object, OneOf, Path, Percent, Text, UpTo};
 
 const NAMED: &[Value] = &[needs("name", Name)];
@@ -214,6 +216,15 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "ledger", "ledger on days=30",
         "Whether savings and spend are recorded, and how many days before today are kept. It has no effect in a repository's policy.")
         .args(&[needs("state", OneOf(&["on", "off"]))]).props(&[may("days", Count)]),
+    Spec::new(&[Top], "index", r#"index max-bytes=500_000 { exclude "vendor/" }"#,
+        "What the code tools index, beside honouring `.gitignore`. A file over `max-bytes` is searched, but has no definitions.")
+        .props(&[may("max-bytes", Count)]).inside(&[Index]),
+    Spec::new(&[Index], "include", r#"include "src/" "*.md""#,
+        "Only these files are indexed. The strongest layer that has any decides.")
+        .many(GLOBS),
+    Spec::new(&[Index], "exclude", r#"exclude "vendor/" "!node_modules/""#,
+        "These are not indexed. Layers add up, and `!` takes back a pattern or a git-ignored path.")
+        .many(GLOBS),
     Spec::new(&[Top], "disable", "disable large-read",
         "Switches off the rule, filter, tier, worker or `private` node of that name.")
         .many(NAMED),

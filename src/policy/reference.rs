@@ -10,6 +10,7 @@ const SECTIONS: &[(Scope, &str)] = &[
     (Scope::Action, "Actions"),
     (Scope::Stage, "Inside a filter"),
     (Scope::Example, "Inside a filter's test"),
+    (Scope::Index, "Inside index"),
     (Scope::Tier, "Inside a tier"),
     (Scope::Test, "Inside a test"),
 ];
@@ -65,6 +66,7 @@ pub fn schema() -> String {
         Scope::Stage,
         Scope::Example,
         Scope::Route,
+        Scope::Index,
         Scope::Tier,
         Scope::Test,
     ] {

@@ -18,6 +18,7 @@ macro_rules! built_in {
 
 const BUILT_IN: &[(&str, &str)] = built_in!(
     "builds.kdl",
+    "code.kdl",
     "data.kdl",
     "git.kdl",
     "ledger.kdl",

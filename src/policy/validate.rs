@@ -75,6 +75,7 @@ fn unknown_node(node: &Node, scopes: &[Scope], diagnostics: &mut Diagnostics) {
     let home = match elsewhere.scopes.first() {
         Some(Scope::Condition | Scope::Action) => "directly inside a `rule`",
         Some(Scope::Route) => "inside a `route`",
+        Some(Scope::Index) => "inside `index`",
         Some(Scope::Tier) => "inside a `tier`",
         Some(Scope::Stage) => "inside a `filter`",
         Some(Scope::Example) => "inside a filter's `test`",

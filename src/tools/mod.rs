@@ -7,6 +7,7 @@ mod cache_stats;
 pub mod call;
 pub mod captured;
 pub mod cases;
+pub mod code;
 mod code_write;
 pub mod discover;
 pub mod explain;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::accounting::Receipt;
 use super::call::Call;
 use super::{
-    Caller, Failure, Gate, bulk_read, cache_stats, code_write, discover, recall, run_command,
+    Caller, Failure, Gate, bulk_read, cache_stats, code, code_write, discover, recall, run_command,
     status,
 };
 use crate::engine::request::{Input, Site};
@@ -42,6 +42,10 @@ pub const TOOLS: &[Tool] = &[
     status::TOOL,
     cache_stats::TOOL,
     discover::TOOL,
+    code::find::TOOL,
+    code::source::TOOL,
+    code::search::TOOL,
+    code::map::TOOL,
 ];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.

@@ -11,7 +11,7 @@ use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
 const DECLARING: &[&str] =
-    &["threshold", "rule", "filter", "provider", "worker", "tier", "private", "ledger", "price"];
+    &["threshold", "rule", "filter", "provider", "worker", "tier", "private", "ledger", "price", "index"];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;

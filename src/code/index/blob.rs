@@ -1,0 +1,42 @@
+//! Bytes that stay in the cache file until they are needed, and are checked when they are read.
+
+use std::borrow::Cow;
+use std::fs;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::system::platform;
+
+/// Where a blob lies among those of a cache file.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub offset: u64,
+    pub length: usize,
+    pub checksum: u64,
+}
+
+/// Bytes in memory, or in an open cache file. That file is replaced, never changed, so it stays good.
+#[derive(Debug)]
+pub enum Blob {
+    Held(Vec<u8>),
+    Stored(Arc<fs::File>, Place),
+}
+
+impl Blob {
+    /// Nothing, if the cache is damaged there.
+    pub fn bytes(&self) -> Option<Cow<'_, [u8]>> {
+        match self {
+            Self::Held(bytes) => Some(bytes.into()),
+            Self::Stored(file, place) => {
+                let bytes = platform::read_at(file, place.offset, place.length).ok()?;
+                (checksum(&bytes) == place.checksum).then_some(bytes.into())
+            }
+        }
+    }
+}
+
+/// Tells apart contents that differ.
+pub fn checksum(bytes: &[u8]) -> u64 {
+    blake3::hash(bytes).as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes)
+}

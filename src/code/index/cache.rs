@@ -1,0 +1,83 @@
+//! A tree on disk: the files' blobs, a table of everything, and a trailer that seals the table.
+//!
+//! A fresh process reads only the table. The file appears whole or not at all, so processes that
+//! write at once each leave a good one. A cache that cannot be used only costs time.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::blob::{Blob, Place, checksum};
+use super::file::{File, Summary, UNSETTLED};
+use super::{Seen, Settings, Tree};
+use crate::system::{files, platform};
+
+/// The table's length, and its seal.
+const TRAILER: usize = 8 + 32;
+
+#[derive(Serialize, Deserialize)]
+struct Table {
+    folders: Vec<Seen>,
+    ignore_files: Vec<Seen>,
+    files: Vec<(Summary, Place, Place)>,
+}
+
+fn path(cache: &Path, settings: &Settings) -> PathBuf {
+    cache.join(files::name_for(&[settings.root.as_os_str().as_encoded_bytes()]))
+}
+
+/// Shows both that a table is undamaged, and that this program made it with these settings.
+fn seal(settings: &Settings, table: &[u8]) -> blake3::Hash {
+    let Settings { root, include, exclude, largest_file, .. } = settings;
+    let made_by = format!("{:?}", (platform::program_identity(), root, include, exclude, largest_file));
+    blake3::keyed_hash(blake3::hash(made_by.as_bytes()).as_bytes(), table)
+}
+
+pub fn load(cache: &Path, settings: &Settings) -> Option<Tree> {
+    let (file, length) = files::open_regular(&path(cache, settings)).ok()?;
+    let table_end = length.checked_sub(TRAILER as u64)?;
+    let trailer = platform::read_at(&file, table_end, TRAILER).ok()?;
+    let (table_length, sealed) = trailer.split_first_chunk()?;
+    let table_length = u64::from_le_bytes(*table_length);
+    let table_start = table_end.checked_sub(table_length)?;
+    let table = platform::read_at(&file, table_start, table_length.try_into().ok()?).ok()?;
+    let table: Table = (seal(settings, &table) == *sealed).then(|| postcard::from_bytes(&table).ok())??;
+    let file = Arc::new(file);
+    let stored = |place| Blob::Stored(Arc::clone(&file), place);
+    let files = table.files.into_par_iter().map(|(summary, symbols, words)| {
+        Arc::new(File::new(settings, summary, stored(symbols), stored(words)))
+    });
+    let (folders, ignore_files) = (table.folders, table.ignore_files);
+    Some(Tree { folders, ignore_files, files: files.collect(), ..Tree::default() })
+}
+
+pub fn save(cache: &Path, settings: &Settings, tree: &Tree) -> anyhow::Result<()> {
+    platform::private_dirs().create(cache)?;
+    let mut out = BufWriter::with_capacity(1 << 18, tempfile::NamedTempFile::new_in(cache)?);
+    let (mut offset, mut files) = (0, Vec::with_capacity(tree.files.len()));
+    for file in &tree.files {
+        let mut summary = file.summary.clone();
+        let mut put = |blob: &Blob| {
+            let bytes = blob.bytes().unwrap_or_else(|| {
+                // It was damaged, so the file is to be read again.
+                (summary.stamp, summary.checksum) = (UNSETTLED, 0);
+                Vec::new().into()
+            });
+            let place = Place { offset, length: bytes.len(), checksum: checksum(&bytes) };
+            offset += bytes.len() as u64;
+            out.write_all(&bytes).map(|()| place)
+        };
+        let (symbols, words) = (put(&file.symbols)?, put(&file.words)?);
+        files.push((summary, symbols, words));
+    }
+    let (folders, ignore_files) = (tree.folders.clone(), tree.ignore_files.clone());
+    let table = postcard::to_stdvec(&Table { folders, ignore_files, files })?;
+    out.write_all(&table)?;
+    out.write_all(&(table.len() as u64).to_le_bytes())?;
+    out.write_all(seal(settings, &table).as_bytes())?;
+    out.into_inner()?.persist(path(cache, settings))?;
+    Ok(())
+}

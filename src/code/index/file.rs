@@ -1,0 +1,184 @@
+//! One file of the index. What it says of itself is checked against the disk first.
+
+use std::borrow::Cow;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::blob::{Blob, checksum};
+use super::{Settings, words};
+use crate::code::symbols::{Symbol, symbols};
+use crate::system::{files, platform};
+
+/// The stamp of something that must be read again, whatever its times say.
+pub(super) const UNSETTLED: u64 = 0;
+/// The stamp of something that is not there.
+const ABSENT: u64 = 1;
+
+/// Changes whenever the file or folder does. It is taken before reading.
+///
+/// A clock ticks coarsely, so something written just now can be written again with the same times.
+pub(super) fn stamp(path: &Path) -> u64 {
+    let Ok(metadata) = fs::metadata(path) else { return ABSENT };
+    let (changed, identity) = platform::last_change(&metadata);
+    let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2_000 } else { 50 });
+    if SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().abs_diff(changed) <= tick {
+        return UNSETTLED;
+    }
+    let mix = |hash: u64, part: u64| (hash.rotate_left(29) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    identity.into_iter().fold(changed.as_nanos() as u64, mix)
+}
+
+/// Whether something that had the stamp `earlier` is certainly as it was.
+pub(super) fn is_unchanged(path: &Path, earlier: u64) -> bool {
+    earlier != UNSETTLED && stamp(path) == earlier
+}
+
+/// What a file turned out to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Content {
+    /// Text, which is indexed.
+    Text,
+    /// Something else.
+    Binary,
+    /// Text over the size limit.
+    TooLarge,
+    /// It could not be read.
+    Unreadable,
+}
+
+/// What is always in memory of a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Summary {
+    pub relative: String,
+    pub stamp: u64,
+    pub content: Content,
+    pub checksum: u64,
+    /// The set of the names that it defines.
+    pub defined: Vec<u8>,
+}
+
+/// A file in the index.
+#[derive(Debug)]
+pub struct File {
+    /// Its absolute path, which passes through no symlink.
+    pub path: PathBuf,
+    /// What answers call it.
+    pub name: String,
+    pub(super) summary: Summary,
+    pub(super) symbols: Blob,
+    pub(super) words: Blob,
+    largest: u64,
+    decoded: OnceLock<Option<Arc<[Symbol]>>>,
+    loaded_words: OnceLock<Option<Vec<u8>>>,
+}
+
+/// A file's text as it is on disk, and the definitions in exactly that text.
+#[derive(Debug)]
+pub struct Text {
+    /// All of it. Bytes that are not UTF-8 are replaced.
+    pub text: String,
+    /// Its definitions.
+    pub symbols: Arc<[Symbol]>,
+}
+
+impl File {
+    pub(super) fn new(settings: &Settings, summary: Summary, symbols: Blob, words: Blob) -> Self {
+        Self {
+            path: settings.root.join(&summary.relative),
+            name: [settings.prefix.as_str(), &summary.relative].concat(),
+            summary,
+            symbols,
+            words,
+            largest: settings.largest_file,
+            decoded: OnceLock::new(),
+            loaded_words: OnceLock::new(),
+        }
+    }
+
+    /// Reads a file, and parses it unless `earlier` had the same text.
+    pub(super) fn index(settings: &Settings, relative: &str, earlier: Option<&Self>) -> Self {
+        let path = settings.root.join(relative);
+        let stamp = stamp(&path);
+        let (content, bytes) = match files::read_start(&path, settings.largest_file) {
+            Ok((start, _)) if !files::is_text(&start) => (Content::Binary, Vec::new()),
+            Ok((_, length)) if length > settings.largest_file => (Content::TooLarge, Vec::new()),
+            Ok((bytes, _)) => (Content::Text, bytes),
+            Err(_) => (Content::Unreadable, Vec::new()),
+        };
+        let (text, checksum) = (String::from_utf8_lossy(&bytes), checksum(&bytes));
+        let known = earlier.and_then(|earlier| earlier.symbols_if(checksum));
+        let symbols = known.unwrap_or_else(|| symbols(&path, &text).into());
+        let defined = words::set_of(symbols.iter().map(|symbol| symbol.name.as_str()));
+        let summary = Summary { relative: relative.to_owned(), stamp, content, checksum, defined };
+        let encoded = postcard::to_stdvec(&*symbols).unwrap_or_default();
+        Self::new(settings, summary, Blob::Held(encoded), Blob::Held(words::hashes(&text)))
+    }
+
+    /// Its path from its root.
+    pub fn relative(&self) -> &str {
+        &self.summary.relative
+    }
+
+    /// What it holds.
+    pub fn content(&self) -> Content {
+        self.summary.content
+    }
+
+    /// Changes when its text does.
+    pub fn checksum(&self) -> u64 {
+        self.summary.checksum
+    }
+
+    /// Whether it had any definition when it was indexed.
+    pub fn has_symbols(&self) -> bool {
+        !self.summary.defined.is_empty()
+    }
+
+    /// Its definitions as they are on disk now. None, if it can no longer be read.
+    pub fn symbols(&self) -> Arc<[Symbol]> {
+        let indexed = || self.symbols_if(self.summary.checksum);
+        let current = is_unchanged(&self.path, self.summary.stamp).then(indexed).flatten();
+        current.or_else(|| Some(self.read().ok()?.symbols)).unwrap_or_default()
+    }
+
+    /// Reads it.
+    pub fn read(&self) -> io::Result<Text> {
+        let bytes = files::read(&self.path, self.largest)?;
+        if !files::is_text(&bytes) {
+            return Err(io::Error::new(ErrorKind::InvalidData, "it is not text"));
+        }
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let known = self.symbols_if(checksum(&bytes));
+        Ok(Text { symbols: known.unwrap_or_else(|| symbols(&self.path, &text).into()), text })
+    }
+
+    fn symbols_if(&self, checksum: u64) -> Option<Arc<[Symbol]>> {
+        let decode = || postcard::from_bytes::<Vec<_>>(&self.symbols.bytes()?).ok().map(Arc::from);
+        (checksum == self.summary.checksum).then(|| self.decoded.get_or_init(decode).clone())?
+    }
+
+    pub(super) fn defined(&self) -> impl Iterator<Item = u32> {
+        words::members(&self.summary.defined)
+    }
+
+    /// True as well where the cache is damaged, since a file too many does no harm.
+    pub(super) fn has_words(&self, wanted: &[u8]) -> bool {
+        let load = || self.words.bytes().map(Cow::into_owned);
+        let set = match &self.words {
+            Blob::Held(set) => Some(set),
+            Blob::Stored(..) => self.loaded_words.get_or_init(load).as_ref(),
+        };
+        self.content() == Content::Text && set.is_none_or(|set| words::has_all(set, wanted))
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}

@@ -1,0 +1,141 @@
+//! The index of a project: its files, what each defines, and which words each contains.
+//!
+//! An [`Index`] is a snapshot that was current when it was opened. It knows no policy and no
+//! surface. `walk` lists folders, `refresh` brings a tree up to date, `cache` keeps it between
+//! processes, and `live` keeps it between the calls of one.
+
+mod blob;
+mod cache;
+mod file;
+mod live;
+mod lookup;
+mod refresh;
+mod walk;
+mod watch;
+mod words;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use self::file::{Content, File, Text};
+pub use self::lookup::Found;
+
+/// What is indexed under one root.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Settings {
+    /// The folder, with its symlinks resolved.
+    pub root: PathBuf,
+    /// What stands before the names of its files: nothing, or a path that ends in `/`.
+    pub prefix: String,
+    /// Gitignore patterns. If there are any, only files that match are listed.
+    pub include: Vec<String>,
+    /// Gitignore patterns for what is not listed.
+    pub exclude: Vec<String>,
+    /// A larger file is listed, but not read.
+    pub largest_file: u64,
+    /// A root with more files and folders than this is refused.
+    pub most_files: usize,
+}
+
+/// How far the reading of files has got.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// Files read.
+    pub done: AtomicUsize,
+    /// Files to read.
+    pub total: AtomicUsize,
+}
+
+/// A root holds more than [`Settings::most_files`].
+#[derive(Debug, thiserror::Error)]
+#[error("{} has over {most} files and folders", root.display())]
+pub struct TooMany {
+    root: PathBuf,
+    most: usize,
+}
+
+/// A folder or an ignore file, as it was when it was last read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Seen {
+    /// From the root, which is itself the empty name.
+    name: String,
+    stamp: u64,
+}
+
+/// What is known of one root. Each list is sorted by name.
+#[derive(Debug, Default)]
+struct Tree {
+    folders: Vec<Seen>,
+    ignore_files: Vec<Seen>,
+    files: Vec<Arc<File>>,
+    /// The hash of each defined name with the position of its file, sorted.
+    definitions: OnceLock<Vec<(u32, usize)>>,
+}
+
+impl Tree {
+    fn defining(&self, name: &str) -> impl Iterator<Item = &File> {
+        let definitions = self.definitions.get_or_init(|| {
+            let files = self.files.iter().enumerate();
+            let mut all: Vec<_> = files
+                .flat_map(|(at, file)| file.defined().map(move |hash| (hash, at)))
+                .collect();
+            all.par_sort_unstable();
+            all
+        });
+        let wanted = words::hash(name);
+        let from = definitions.partition_point(|&(hash, _)| hash < wanted);
+        let matching = definitions.iter().skip(from).take_while(move |(hash, _)| *hash == wanted);
+        matching.filter_map(|&(_, at)| self.files.get(at).map(Arc::as_ref))
+    }
+
+    fn file(&self, relative: &str) -> Option<&Arc<File>> {
+        self.files.get(self.files.binary_search_by(|file| file.relative().cmp(relative)).ok()?)
+    }
+}
+
+/// The files under some roots.
+#[derive(Debug)]
+pub struct Index {
+    trees: Vec<(PathBuf, Arc<Tree>)>,
+}
+
+impl Index {
+    /// The index of one root as it is now. With `watch`, later calls in this process are quicker.
+    pub fn open(
+        settings: &Settings,
+        cache: &Path,
+        watch: bool,
+        progress: &Progress,
+    ) -> Result<Self, TooMany> {
+        let tree = live::current(settings, cache, watch, progress)?;
+        Ok(Self { trees: vec![(settings.root.clone(), tree)] })
+    }
+
+    /// Adds the roots of another index.
+    pub fn extend(&mut self, other: Self) {
+        self.trees.extend(other.trees);
+    }
+
+    /// Every file, whatever it holds, by root and then by name.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.trees.iter().flat_map(|(_, tree)| tree.files.iter().map(Arc::as_ref))
+    }
+
+    /// The file at this absolute, resolved path.
+    pub fn file(&self, path: &Path) -> Option<&File> {
+        let mut trees = self.trees.iter();
+        let file = trees.find_map(|(root, tree)| tree.file(path.strip_prefix(root).ok()?.to_str()?));
+        file.map(Arc::as_ref)
+    }
+
+    /// The text files that contain each word of `identifier`, and very rarely another.
+    pub fn mentioning(&self, identifier: &str) -> Vec<&File> {
+        let wanted = words::hashes(identifier);
+        let files: Vec<&File> = self.files().collect();
+        files.into_par_iter().filter(|file| file.has_words(&wanted)).collect()
+    }
+}

@@ -1,0 +1,166 @@
+//! Listing folders as git would, less what the settings leave out. Symlinks are not followed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+use rayon::prelude::*;
+
+use super::file::stamp;
+use super::{Seen, Settings};
+use crate::system::{dirs, files};
+
+pub const IGNORE_FILE: &str = ".gitignore";
+const LARGEST_IGNORE_FILE: u64 = 1 << 20;
+const VERSION_CONTROL: &[&str] = &[".git", ".hg", ".svn", ".jj"];
+
+/// What one folder holds. All names are from the root.
+pub struct Listing {
+    pub folder: Seen,
+    pub ignore_file: Option<Seen>,
+    pub files: Vec<String>,
+    pub folders: Vec<String>,
+}
+
+/// The name of the folder that holds `name`.
+pub fn parent(name: &str) -> &str {
+    name.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+fn child(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// Lists the folders of one root.
+pub struct Walker<'w> {
+    settings: &'w Settings,
+    include: Gitignore,
+    exclude: Gitignore,
+    /// The rules from outside the root, weakest first.
+    outer: Vec<Gitignore>,
+    /// The files that those are in, by absolute name, whether or not they exist.
+    pub outer_files: Vec<Seen>,
+    entries: AtomicUsize,
+}
+
+impl<'w> Walker<'w> {
+    pub fn new(settings: &'w Settings) -> Self {
+        let root = &settings.root;
+        let (mut outer, mut outer_files) = (Vec::new(), Vec::new());
+        for (base, file) in outer_ignore_files(root) {
+            outer_files.push(Seen { name: file.display().to_string(), stamp: stamp(&file) });
+            outer.push(read_rules(base, &file));
+        }
+        Self {
+            settings,
+            include: rules(root, settings.include.iter().map(String::as_str)),
+            exclude: rules(root, settings.exclude.iter().map(String::as_str)),
+            outer,
+            outer_files,
+            entries: AtomicUsize::new(0),
+        }
+    }
+
+    /// Whether it has met more than it may, and stopped.
+    pub fn gave_up(&self) -> bool {
+        self.entries.load(Ordering::Relaxed) > self.settings.most_files
+    }
+
+    /// Lists `folder`, and the folders under it that are not `known`.
+    pub fn list(&self, folder: &str, known: &(dyn Fn(&str) -> bool + Sync)) -> Vec<Listing> {
+        let above = Path::new(folder).ancestors().skip(1).map(|name| self.settings.root.join(name));
+        let above: Vec<_> = above.map(|path| read_rules(&path, &path.join(IGNORE_FILE))).collect();
+        self.descend(folder, self.outer.iter().chain(above.iter().rev()).collect(), known)
+    }
+
+    fn descend(
+        &self,
+        folder: &str,
+        above: Vec<&Gitignore>,
+        known: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Vec<Listing> {
+        if self.gave_up() {
+            return Vec::new();
+        }
+        let path = self.settings.root.join(folder);
+        let seen = Seen { name: folder.to_owned(), stamp: stamp(&path) };
+        let mut entries: Vec<_> = fs::read_dir(&path).into_iter().flatten().flatten().collect();
+        let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
+        let rules_path = path.join(IGNORE_FILE);
+        let ignore_file = has(IGNORE_FILE)
+            .then(|| Seen { name: child(folder, IGNORE_FILE), stamp: stamp(&rules_path) });
+        // A worktree inside the project is a second copy of it.
+        if !folder.is_empty() && has(".git") && dirs::main_checkout(&path).is_some() {
+            entries.clear();
+        }
+        let own = ignore_file.as_ref().map(|_| read_rules(&path, &rules_path));
+        let rules: Vec<&Gitignore> = above.into_iter().chain(&own).collect();
+        let mut listing = Listing { folder: seen, ignore_file, files: Vec::new(), folders: Vec::new() };
+        for entry in entries {
+            let (Ok(kind), name) = (entry.file_type(), entry.file_name()) else { continue };
+            let (name, path) = (name.to_string_lossy(), entry.path());
+            if VERSION_CONTROL.contains(&&*name) || self.is_left_out(&rules, &path, kind.is_dir()) {
+                continue;
+            } else if kind.is_dir() {
+                listing.folders.push(child(folder, &name));
+            } else if kind.is_file() {
+                listing.files.push(child(folder, &name));
+            }
+        }
+        self.entries.fetch_add(listing.files.len() + listing.folders.len(), Ordering::Relaxed);
+        let new = listing.folders.par_iter().filter(|name| !known(name));
+        let mut all: Vec<_> = new.flat_map(|name| self.descend(name, rules.clone(), known)).collect();
+        all.push(listing);
+        all
+    }
+
+    fn is_left_out(&self, rules: &[&Gitignore], path: &Path, is_folder: bool) -> bool {
+        let strongest_first = [&self.exclude].into_iter().chain(rules.iter().rev().copied());
+        let mut matches = strongest_first.map(|rules| rules.matched(path, is_folder));
+        let included = || self.include.matched_path_or_any_parents(path, false).is_ignore();
+        matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+            || !(is_folder || self.include.is_empty() || included())
+    }
+}
+
+/// The user's and the repository's ignore files that lie outside `root`, weakest first, each with
+/// the folder that its patterns start from.
+fn outer_ignore_files(root: &Path) -> Vec<(&Path, PathBuf)> {
+    let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+        return Vec::new();
+    };
+    let exclude = dirs::main_checkout(top).unwrap_or(top.to_owned()).join(".git/info/exclude");
+    let between = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
+    let mut all: Vec<_> = between.map(|folder| (folder, folder.join(IGNORE_FILE))).collect();
+    all.extend([exclude].into_iter().chain(gitconfig_excludes_path()).map(|file| (top, file)));
+    all.reverse();
+    all
+}
+
+fn read_rules(base: &Path, file: &Path) -> Gitignore {
+    let bytes = files::read(file, LARGEST_IGNORE_FILE).unwrap_or_default();
+    rules(base, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines())
+}
+
+/// As in git, a line that is no pattern matches nothing.
+fn rules<'l>(base: &Path, lines: impl Iterator<Item = &'l str>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(base);
+    lines.for_each(|line| _ = builder.add_line(None, line));
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+impl Settings {
+    /// Whether a walk would come to the file at this absolute path. It lists no folder.
+    pub fn lists(&self, path: &Path) -> bool {
+        let Ok(name) = path.strip_prefix(&self.root) else { return false };
+        let walker = Walker::new(self);
+        let (mut at, mut own) = (self.root.clone(), Vec::new());
+        name.iter().all(|part| {
+            own.push(read_rules(&at, &at.join(IGNORE_FILE)));
+            at.push(part);
+            let rules: Vec<&Gitignore> = walker.outer.iter().chain(&own).collect();
+            !walker.is_left_out(&rules, &at, at != path) && dirs::main_checkout(&at).is_none()
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! `find_symbol`: where a name is defined.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Codebase, counted, fitting, looking};
+use crate::code::index::Found;
+use crate::tools::Failure;
+use crate::tools::call::Call;
+use crate::tools::registry::{Tool, schema_of};
+
+/// The tool.
+pub const TOOL: Tool = Tool {
+    name: "find_symbol",
+    description: "Use instead of Grep to find where a function, class or method is defined.",
+    read_only: true,
+    schema: schema_of::<Arguments>,
+    request: |input, site| Ok(looking(TOOL.name, input, site)),
+    run: |call| Box::pin(run(call)),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    name: String,
+}
+
+async fn run(call: Call<'_>) -> Result<String, Failure> {
+    let Arguments { name } = call.arguments()?;
+    let codebase = Codebase::open(call).await?;
+    let found = codebase.candidates(&name).await?;
+    Ok(codebase.finish(&listing(&found, codebase.room("code-budget"))))
+}
+
+/// Definitions in as much detail as fits in `room` bytes: signatures go first, then names.
+pub fn listing(found: &[Found], room: usize) -> String {
+    let with_signature = |it: &Found| {
+        let (symbol, name) = (&it.symbol, it.qualified());
+        format!("{} {name} ({}-{}) {}\n", it.place(), symbol.first_line, symbol.last_line, symbol.signature)
+    };
+    let (text, shown) = fitting(found.iter().map(with_signature), room);
+    if shown == found.len() {
+        return text;
+    }
+    let all = counted(found.len(), "definition");
+    let (text, shown) = fitting(found.iter().map(|it| format!("{} {}\n", it.place(), it.qualified())), room);
+    if shown == found.len() {
+        return format!("{text}[{all}; signatures cut.]");
+    }
+    let files = found.chunk_by(|one, other| one.file == other.file);
+    let lines = files.clone().map(|same| {
+        let lines: Vec<String> = same.iter().map(|it| it.symbol.name_line.to_string()).collect();
+        format!("{}:{}\n", same.first().map_or("", |it| &it.file.name), lines.join(","))
+    });
+    let (text, shown) = fitting(lines, room);
+    let cut = match files.count() - shown {
+        0 => String::new(),
+        rest => format!(", and {}", counted(rest, "more file")),
+    };
+    format!("{text}[{all}; names and signatures cut{cut}. Narrow it as Class.name, folder.name or path:name.]")
+}

@@ -1,0 +1,44 @@
+//! The tools that navigate code, and what they share: the index as one call may see it.
+
+mod codebase;
+pub mod find;
+pub mod map;
+mod roots;
+pub mod search;
+pub mod source;
+
+pub use codebase::Codebase;
+
+use crate::engine::Request;
+use crate::engine::request::{Effect, Input, Operation, Site, strings};
+
+/// The request of a tool that looks through the project, or through its `path`. Each file that it
+/// then finds is judged by [`Codebase`].
+pub fn looking(tool: &str, input: Input, site: Site) -> Request {
+    let target = strings(&input, &["path"]).next().map(|path| site.locate(path));
+    Request::ours(tool, input, vec![Operation::new(Effect::Search, target)])
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The lines from `first` to `last` of `text`, verbatim, each after its number and a tab.
+pub fn numbered(text: &str, first: usize, last: usize) -> impl Iterator<Item = String> {
+    let lines = (1..=last).zip(text.trim_start_matches('\u{feff}').lines());
+    lines.skip(first.saturating_sub(1)).map(|(number, line)| format!("{number}\t{line}\n"))
+}
+
+/// As many of `parts` as fit in `room` bytes, joined, and how many that was.
+pub fn fitting(parts: impl IntoIterator<Item = String>, room: usize) -> (String, usize) {
+    let (mut text, mut count) = (String::new(), 0);
+    for part in parts {
+        if text.len() + part.len() > room {
+            break;
+        }
+        text.push_str(&part);
+        count += 1;
+    }
+    (text, count)
+}
