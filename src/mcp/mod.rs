@@ -10,16 +10,17 @@ use rmcp::model::{
     ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
     Tool, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use self::peer::Client;
+use self::peer::{Client, KnownRoots};
 use crate::policy::watch::watch;
 use crate::system::dirs::{Dirs, Project};
 use crate::tools::{Gate, Surface, registry};
 
 struct Server {
     cwd: PathBuf,
+    roots: KnownRoots,
 }
 
 /// Serves until the client closes the connection.
@@ -32,7 +33,7 @@ pub async fn serve(cwd: PathBuf) -> anyhow::Result<()> {
             );
         }
     });
-    Server { cwd }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Server { cwd, roots: KnownRoots::default() }.serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
 
@@ -45,6 +46,10 @@ impl ServerHandler for Server {
     /// Later versions let a server neither ask the user nor list roots in the middle of a call.
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
         Cow::Borrowed(ProtocolVersion::known_up_to(&ProtocolVersion::V_2025_11_25))
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.roots.forget();
     }
 
     async fn list_tools(
@@ -66,7 +71,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let client = Client::new(&context);
         let call = async {
-            let added_dirs = client.roots().await;
+            let added_dirs = client.roots(&self.roots).await;
             let mut gate = Gate::open(Surface::Mcp, self.cwd.clone());
             gate.added_dirs = added_dirs;
             registry::call(&gate, &request.name, request.arguments.unwrap_or_default(), &client)

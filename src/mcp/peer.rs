@@ -1,6 +1,7 @@
 //! What the server asks of the client during a call.
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -17,6 +18,21 @@ use crate::tools::Caller;
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(2);
 /// A client may give up on a call that stays silent.
 const HEARTBEAT: Duration = Duration::from_secs(2);
+
+/// The roots of a client that says when they change, kept until it does.
+#[derive(Default)]
+pub struct KnownRoots(Mutex<Arc<OnceLock<Vec<PathBuf>>>>);
+
+impl KnownRoots {
+    fn slot(&self) -> Arc<OnceLock<Vec<PathBuf>>> {
+        Arc::clone(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// A list that is still on its way then goes into the old slot, and is not kept.
+    pub fn forget(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::default();
+    }
+}
 
 /// The client, as seen from one call.
 pub struct Client<'c> {
@@ -49,19 +65,27 @@ impl<'c> Client<'c> {
 
     /// The project and the directories that the user added to it.
     #[expect(deprecated, reason = "roots are current in the protocol versions that we speak")]
-    pub async fn roots(&self) -> Vec<PathBuf> {
-        let peer = &self.context.peer;
-        if peer.peer_info().is_none_or(|info| info.capabilities.roots.is_none()) {
+    pub async fn roots(&self, known: &KnownRoots) -> Vec<PathBuf> {
+        let (peer, known) = (&self.context.peer, known.slot());
+        let Some(offered) = peer.peer_info().and_then(|info| info.capabilities.roots.clone())
+        else {
             return Vec::new();
+        };
+        if let Some(roots) = known.get() {
+            return roots.clone();
         }
         let Ok(Ok(listed)) = timeout(ROOTS_TIMEOUT, peer.list_roots()).await else {
             return Vec::new();
         };
-        listed
+        let roots: Vec<PathBuf> = listed
             .roots
             .iter()
             .filter_map(|root| reqwest::Url::parse(&root.uri).ok()?.to_file_path().ok())
-            .collect()
+            .collect();
+        if offered.list_changed == Some(true) {
+            known.set(roots.clone()).ok();
+        }
+        roots
     }
 }
 

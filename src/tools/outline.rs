@@ -1,9 +1,10 @@
 //! Carries out `outline`: a file's first lines, a map of the rest, and the next call to make.
 
 use super::facts::MOST_BYTES_READ;
+use super::code::source;
 use super::refusal::{delegation, path_for_shell};
 use super::{Gate, Surface};
-use crate::code::outline::Outline;
+use crate::code::outline::{Kind, Outline};
 use crate::engine::can_delegate;
 use crate::engine::facts::Target;
 use crate::engine::span::{Cut, Size, select};
@@ -66,24 +67,31 @@ pub fn outline(gate: &Gate, target: &Target, rule: &str) -> Option<Outlined> {
         Size { lines, .. } if head.ends_with(b"\n") => (format!("{lines} lines"), String::new()),
         Size { bytes, .. } => (format!("{bytes} bytes"), String::new()),
     };
-    let map = Outline::of(target.path(), &String::from_utf8_lossy(&start));
+    let text = String::from_utf8_lossy(&start);
+    let map = Outline::of(target.path(), &text);
+    let by_bytes = map.entries.iter().any(|entry| entry.bytes.is_some());
+    let defines = !by_bytes && map.entries.iter().any(|entry| entry.kind == Kind::Definition);
+    let by_name = defines.then(|| source::offer(gate, target, &text, size)).flatten();
     let room = (size.bytes / 5).max(SMALLEST_MAP).min(gate.threshold("outline-map-size"));
     let note = format!(
         "[tokenpolicy {rule}: partial read, {shown} of {} ({total}). Outline{mapped}:\n{}\nNext: {}]",
         target.name,
         map.render(usize::try_from(room).unwrap_or(usize::MAX)),
-        next_call(gate, target, map.entries.iter().any(|entry| entry.bytes.is_some())),
+        next_call(gate, target, by_bytes, by_name),
     );
     Some(Outlined { head: String::from_utf8_lossy(head).into_owned(), note })
 }
 
-fn next_call(gate: &Gate, target: &Target, by_bytes: bool) -> String {
+fn next_call(gate: &Gate, target: &Target, by_bytes: bool, by_name: Option<String>) -> String {
     let path = path_for_shell(gate, target);
     let mut next = match gate.surface {
         _ if by_bytes => format!("`tail -c +START {path} | head -c COUNT` for a byte range"),
         Surface::Cli => "add `--lines A-B` for a range".to_owned(),
         Surface::Hook | Surface::Mcp => "Read the range you need (offset, limit)".to_owned(),
     };
+    if let Some(call) = by_name {
+        next += &format!(", or {call} for one definition");
+    }
     if can_delegate(&gate.policy, target, gate) {
         next += &format!(", or {} for an answer", delegation(gate, target));
     }

@@ -14,6 +14,7 @@ mod agreement;
 mod bad_input;
 mod bulk_read;
 mod check;
+mod code;
 mod code_write;
 mod discover;
 mod docs;

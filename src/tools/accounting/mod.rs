@@ -8,6 +8,7 @@ mod calls;
 mod decisions;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub(super) use calls::Receipt;
@@ -20,6 +21,7 @@ use crate::store::database;
 use crate::store::ledger::report::Report;
 use crate::store::ledger::{self, Batch, FOLLOW_UP, Row};
 use crate::system::clock;
+use crate::system::dirs::Dirs;
 
 /// How long one of our tools waits for the store. Its rows are safe in the spool meanwhile.
 const BRIEFLY: Duration = Duration::from_millis(50);
@@ -62,7 +64,8 @@ impl Gate {
             rows,
         };
         match ledger::record(&self.dirs, &batch) {
-            Ok(full) if full || self.surface != Surface::Hook => self.settle(),
+            Ok(true) if self.surface == Surface::Mcp => self.settle_aside(),
+            Ok(full) if full || self.surface == Surface::Cli => self.settle(),
             Ok(_) => {}
             Err(error) => tracing::warn!("the ledger lost a row: {error}"),
         }
@@ -71,10 +74,20 @@ impl Gate {
     /// Moves waiting rows into the store and prunes it, if that can be done now.
     pub(super) fn settle(&self) {
         let wait = if self.surface == Surface::Hook { Duration::ZERO } else { BRIEFLY };
-        if self.policy.ledger.on
-            && let Err(error) = ledger::settle(&self.dirs, self.days_kept(), wait)
-        {
-            tracing::warn!("the ledger's rows wait in its spool: {error:#}");
+        if self.policy.ledger.on {
+            settle_or_warn(&self.dirs, self.days_kept(), wait);
+        }
+    }
+
+    /// The same on another thread, so that the server's answer does not wait for the store.
+    fn settle_aside(&self) {
+        static SETTLING: AtomicBool = AtomicBool::new(false);
+        if !SETTLING.swap(true, Ordering::Acquire) {
+            let (dirs, days) = (self.dirs.clone(), self.days_kept());
+            std::thread::spawn(move || {
+                settle_or_warn(&dirs, days, BRIEFLY);
+                SETTLING.store(false, Ordering::Release);
+            });
         }
     }
 
@@ -188,6 +201,12 @@ impl Gate {
         let claim = claims.iter_mut().rev().find(is_own)?;
         claim.at = now;
         Some(claim)
+    }
+}
+
+fn settle_or_warn(dirs: &Dirs, days: Option<u64>, wait: Duration) {
+    if let Err(error) = ledger::settle(dirs, days, wait) {
+        tracing::warn!("the ledger's rows wait in its spool: {error:#}");
     }
 }
 

@@ -1,0 +1,152 @@
+"""The index beside Token Savior's: cold start, memory, restart and lookups.
+
+    python3 benches/code.py target/release/tokenpolicy DJANGO [--peer PATH/TO/token-savior]
+
+The project is copied first, because the peer writes into it. Run it under `unshare -n`.
+"""
+
+import argparse
+import json
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import Command, Scratch, print_table, scratch
+
+LOOKUPS = 200
+FRESH_RUNS = 15
+COPIES = 10
+ROWS = [
+    "First answer from cold (ms)",
+    "Peak memory then (MB)",
+    "First answer after a restart (ms)",
+    "`find_symbol` in the server (ms)",
+    "Source of a definition in the server (ms)",
+    "Lookup from a fresh process (ms)",
+]
+
+
+class Server:
+    """An MCP server on standard input and output."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        """Shake hands."""
+        self.process = process
+        self.requests = 0
+        client = {"name": "bench", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self.request("initialize", hello)
+        self.send({"method": "notifications/initialized"})
+
+    def send(self, message: Mapping[str, object]) -> None:
+        """Write one message."""
+        assert self.process.stdin
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def request(self, method: str, params: Mapping[str, object]) -> bytes:
+        """Return the line that answers a request."""
+        assert self.process.stdout
+        self.requests += 1
+        self.send({"id": self.requests, "method": method, "params": params})
+        return next(line for line in self.process.stdout if json.loads(line).get("id"))
+
+    def look_up(self, tool: str, name: str) -> float:
+        """Time a call, whose answer must name a Python file or hold a definition."""
+        start = time.perf_counter()
+        answer = self.request("tools/call", {"name": tool, "arguments": {"name": name}})
+        elapsed = (time.perf_counter() - start) * 1000
+        assert b".py" in answer or b"def " in answer, answer
+        return elapsed
+
+    def peak_megabytes(self) -> float:
+        """Return the most memory that it has had resident."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text(encoding="utf-8")
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+@contextmanager
+def first_answer(
+    home: Scratch, command: Command, project: Path, name: str
+) -> Iterator[tuple[Server, float]]:
+    """Start a server, and yield it with the time from spawn to its first lookup's answer."""
+    environment = {**home.environment(), "WORKSPACE_ROOTS": str(project)}
+    pipe, start = subprocess.PIPE, time.perf_counter()
+    with subprocess.Popen(
+        command, cwd=project, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+    ) as process:
+        server = Server(process)
+        server.look_up("find_symbol", name)
+        yield server, (time.perf_counter() - start) * 1000
+
+
+def unique_functions(project: Path) -> list[str]:
+    """Return a seeded sample of the top-level functions whose names are defined once."""
+    text = "".join(path.read_text(errors="replace") for path in sorted(project.rglob("*.py")))
+    every = re.findall(r"^( *)def (\w+)", text, re.MULTILINE)
+    once = {name: indent for indent, name in every}
+    seen: set[str] = set()
+    for _, name in every:
+        if name in seen:
+            once.pop(name, None)
+        seen.add(name)
+    top = [name for name, indent in once.items() if not indent]
+    return random.Random(0).sample(top, min(LOOKUPS, len(top)))
+
+
+def measure(program: Path, source: Path, copies: int, *, peer: bool) -> list[float | None]:
+    """Return a figure for each row, on so many copies of the project."""
+    names = unique_functions(source)
+    with scratch() as home:
+        project = home.home / "project"
+        for copy in range(copies):
+            shutil.copytree(source, project / (f"copy{copy}" if copies > 1 else ""))
+        command: Command = [program] if peer else [program, "serve"]
+        with first_answer(home, command, project, names[0]) as (server, cold):
+            memory = server.peak_megabytes()
+            time.sleep(copies)
+
+            def median(tool: str, prefix: str = "") -> float:
+                return statistics.median(server.look_up(tool, prefix + name) for name in names)
+
+            found = median("find_symbol")
+            tool = "get_function_source" if peer else "get_source"
+            read = median(tool, "copy0." if copies > 1 else "")
+        restarts = []
+        for name in names[: 1 if peer else FRESH_RUNS]:
+            with first_answer(home, command, project, name) as (_, restart):
+                restarts.append(restart)
+        fresh = None
+        if not peer:
+            runs = (home.timed([program, "code", "find", it], project, b"") for it in names)
+            fresh = statistics.median(next(runs).milliseconds for _ in range(FRESH_RUNS))
+        return [cold, memory, statistics.median(restarts), found, read, fresh]
+
+
+def main() -> None:
+    """Print the table."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("project", type=Path)
+    parser.add_argument("--peer", type=Path)
+    parser.add_argument("--large", action="store_true", help=f"also on {COPIES} copies")
+    arguments = parser.parse_args()
+    program, project = arguments.program.resolve(), arguments.project.resolve()
+    columns: dict[str, Sequence[float | None]] = {}
+    columns["tokenpolicy"] = measure(program, project, 1, peer=False)
+    if arguments.peer:
+        columns["Token Savior"] = measure(arguments.peer.resolve(), project, 1, peer=True)
+    if arguments.large:
+        columns[f"tokenpolicy, {COPIES} copies"] = measure(program, project, COPIES, peer=False)
+    cells = [["" if it is None else f"{it:,.2f}" for it in column] for column in columns.values()]
+    print_table(["", *columns], list(zip(ROWS, *cells, strict=True)))
+
+
+if __name__ == "__main__":
+    main()
