@@ -129,8 +129,16 @@ def measure(program: Path, source: Path, copies: int, *, peer: bool) -> list[flo
         return [cold, memory, statistics.median(restarts), found, read, fresh]
 
 
+def missed(ours: Sequence[float | None], peer: Sequence[float | None] | None) -> list[str]:
+    """Return the rows whose targets are not met."""
+    cold, memory = (peer or [None, None])[:2]
+    limits = [cold and cold / 6, memory and memory / 2, 100, 1, 1, 40]
+    rows = zip(ROWS, ours, limits, strict=True)
+    return [row for row, figure, limit in rows if figure and limit and figure > limit]
+
+
 def main() -> None:
-    """Print the table."""
+    """Print the table, and exit with 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("project", type=Path)
@@ -146,6 +154,8 @@ def main() -> None:
         columns[f"tokenpolicy, {COPIES} copies"] = measure(program, project, COPIES, peer=False)
     cells = [["" if it is None else f"{it:,.2f}" for it in column] for column in columns.values()]
     print_table(["", *columns], list(zip(ROWS, *cells, strict=True)))
+    if rows := missed(columns["tokenpolicy"], columns.get("Token Savior")):
+        raise SystemExit(f"Missed: {'; '.join(rows)}")
 
 
 if __name__ == "__main__":
