@@ -25,7 +25,11 @@ pub struct CodeArgs {
 }
 
 pub fn run(args: CodeArgs) -> anyhow::Result<()> {
-    let tools = || COMMANDS.iter().filter_map(|&(name, tool, places)| Some((name, registry::find(tool)?, places)));
+    let tools = || {
+        COMMANDS
+            .iter()
+            .filter_map(|&(name, tool, places)| Some((name, registry::find(tool)?, places)))
+    };
     let parser = Command::new("code")
         .bin_name("tokenpolicy code")
         .about("Find, read and search code by its definitions")
@@ -34,7 +38,8 @@ pub fn run(args: CodeArgs) -> anyhow::Result<()> {
         .arg_required_else_help(true)
         .subcommands(tools().map(|(name, tool, places)| subcommand(name, tool, places)));
     let matches = parser.get_matches_from(args.words);
-    let chosen = tools().find_map(|(name, tool, _)| Some((tool, matches.subcommand_matches(name)?)));
+    let chosen =
+        tools().find_map(|(name, tool, _)| Some((tool, matches.subcommand_matches(name)?)));
     chosen.map_or(Ok(()), |(tool, given)| super::tools::run(tool.name, input(tool, given)))
 }
 
@@ -60,7 +65,9 @@ fn subcommand(name: &'static str, tool: &Tool, places: &[&str]) -> Command {
             None => argument.long(flag),
         };
         match kind(&property) {
-            "boolean" => argument.num_args(0..=1).require_equals(true).default_missing_value("true"),
+            "boolean" => {
+                argument.num_args(0..=1).require_equals(true).default_missing_value("true")
+            }
             "array" => argument.action(ArgAction::Append),
             _ => argument,
         }
@@ -71,7 +78,9 @@ fn subcommand(name: &'static str, tool: &Tool, places: &[&str]) -> Command {
 
 fn parser_for(kind: &str) -> ValueParser {
     match kind {
-        "integer" | "number" | "boolean" | "object" => ValueParser::new(|text: &str| serde_json::from_str::<Value>(text)),
+        "integer" | "number" | "boolean" | "object" => {
+            ValueParser::new(|text: &str| serde_json::from_str::<Value>(text))
+        }
         _ => ValueParser::new(|text: &str| anyhow::Ok(Value::from(text))),
     }
 }

@@ -166,7 +166,9 @@ fn settings_files(dirs: &Dirs, project: &Project) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = drop_ins.map(|entry| entry.path()).collect();
     files.retain(|file| file.extension().is_some_and(|ending| ending == "json"));
     files.extend([managed.join("managed-settings.json"), dirs.claude.join("settings.json")]);
-    for folder in [&project.agent_dir, &project.root].into_iter().chain(&dirs::main_checkout(&project.root)) {
+    for folder in
+        [&project.agent_dir, &project.root].into_iter().chain(&dirs::main_checkout(&project.root))
+    {
         files.extend(
             ["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name)),
         );

@@ -33,7 +33,11 @@ pub async fn serve(cwd: PathBuf) -> anyhow::Result<()> {
             );
         }
     });
-    Server { cwd, roots: KnownRoots::default() }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Server { cwd, roots: KnownRoots::default() }
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
     Ok(())
 }
 

@@ -71,11 +71,10 @@ impl Project {
 
 /// The main checkout, when `folder` is one of its git worktrees.
 pub fn main_checkout(folder: &Path) -> Option<PathBuf> {
-        let link =
-            String::from_utf8(super::files::read(&folder.join(".git"), 1 << 16).ok()?).ok()?;
-        let own = folder.join(link.strip_prefix("gitdir:")?.trim());
-        let worktrees = own.parent().filter(|folder| folder.ends_with(".git/worktrees"))?;
-        worktrees.ancestors().nth(2).map(super::files::resolve)
+    let link = String::from_utf8(super::files::read(&folder.join(".git"), 1 << 16).ok()?).ok()?;
+    let own = folder.join(link.strip_prefix("gitdir:")?.trim());
+    let worktrees = own.parent().filter(|folder| folder.ends_with(".git/worktrees"))?;
+    worktrees.ancestors().nth(2).map(super::files::resolve)
 }
 
 /// The `policies/*.kdl` under `dir`, by name. Editors' hidden lock and swap files are left out.

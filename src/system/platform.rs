@@ -125,15 +125,26 @@ pub fn read_at(file: &std::fs::File, offset: u64, length: usize) -> std::io::Res
 /// versions apart.
 pub fn last_change(file: &std::fs::Metadata) -> (std::time::Duration, [u64; 4]) {
     let changed = std::time::Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-    (changed, [file.len(), file.ino(), file.mtime().cast_unsigned(), file.mtime_nsec().cast_unsigned()])
+    (
+        changed,
+        [file.len(), file.ino(), file.mtime().cast_unsigned(), file.mtime_nsec().cast_unsigned()],
+    )
 }
 
 /// Whether a watcher hears of every change under `folder`, in the order in which they were made.
 /// Only inotify promises that, and not for changes made on another machine.
 pub fn reports_changes_in_order(folder: &std::path::Path) -> bool {
     /// NFS, SMB, CIFS, SMB2, FUSE, 9P, Ceph and VirtualBox.
-    const SHARED: [u32; 8] =
-        [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x6573_5546, 0x0102_1997, 0x00c3_6400, 0x786f_4256];
+    const SHARED: [u32; 8] = [
+        0x6969,
+        0x517b,
+        0xff53_4d42,
+        0xfe53_4d42,
+        0x6573_5546,
+        0x0102_1997,
+        0x00c3_6400,
+        0x786f_4256,
+    ];
     cfg!(target_os = "linux")
         && rustix::fs::statfs(folder).is_ok_and(|system| !SHARED.contains(&(system.f_type as u32)))
 }

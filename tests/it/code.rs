@@ -36,7 +36,13 @@ fn settle() {
 fn source_is_verbatim_with_its_decorator_by_any_form_of_name() {
     let sandbox = shop();
     let expected = "src/shop.py:4-6 Cart.total\n4\t    @cached\n5\t    def total(self):\n6\t        return 1\n";
-    for name in ["Cart.total", "Cart::total()", "src.shop.Cart.total", "shop.py:Cart.total", "src/shop.py:6"] {
+    for name in [
+        "Cart.total",
+        "Cart::total()",
+        "src.shop.Cart.total",
+        "shop.py:Cart.total",
+        "src/shop.py:6",
+    ] {
         assert_eq!(code(&sandbox, &["source", name]).unwrap(), expected, "{name}");
     }
     sandbox.write("src/shop.py", format!("\u{feff}{}", SHOP.replace('\n', "\r\n")));
@@ -47,7 +53,10 @@ fn source_is_verbatim_with_its_decorator_by_any_form_of_name() {
 fn an_ambiguous_name_lists_its_candidates_and_a_miss_suggests() {
     let sandbox = shop();
     let listed = code(&sandbox, &["source", "total"]).unwrap_err();
-    assert!(listed.contains("src/shop.py:5 Cart.total") && listed.contains("src/shop.py:9 Order.total"), "{listed}");
+    assert!(
+        listed.contains("src/shop.py:5 Cart.total") && listed.contains("src/shop.py:9 Order.total"),
+        "{listed}"
+    );
     assert!(!listed.contains("return"));
     assert!(code(&sandbox, &["find", "chekout"]).unwrap_err().contains("src/shop.py:12 checkout"));
     assert!(code(&sandbox, &["source", "Basket.total"]).unwrap_err().contains("No definition"));
@@ -56,9 +65,20 @@ fn an_ambiguous_name_lists_its_candidates_and_a_miss_suggests() {
 #[test]
 fn a_type_is_not_confused_with_its_impl_blocks() {
     let sandbox = Sandbox::new();
-    sandbox.write("src/net/mod.rs", "/// A port.\npub struct Port;\nimpl Port {\n    fn open() {}\n}\n");
-    assert!(code(&sandbox, &["source", "Port"]).unwrap().ends_with("1\t/// A port.\n2\tpub struct Port;\n"));
-    assert!(code(&sandbox, &["source", "crate::net::Port::open"]).unwrap().ends_with(" Port.open\n4\t    fn open() {}\n"));
+    sandbox.write(
+        "src/net/mod.rs",
+        "/// A port.\npub struct Port;\nimpl Port {\n    fn open() {}\n}\n",
+    );
+    assert!(
+        code(&sandbox, &["source", "Port"])
+            .unwrap()
+            .ends_with("1\t/// A port.\n2\tpub struct Port;\n")
+    );
+    assert!(
+        code(&sandbox, &["source", "crate::net::Port::open"])
+            .unwrap()
+            .ends_with(" Port.open\n4\t    fn open() {}\n")
+    );
 }
 
 #[test]
@@ -68,7 +88,10 @@ fn a_huge_class_gives_its_members_and_a_call_that_works() {
     let methods: String = (0..60).map(|n| format!("    def m{n}(self):\n{body}")).collect();
     sandbox.write("big.py", format!("class Big:\n{methods}"));
     let text = code(&sandbox, &["source", "Big"]).unwrap();
-    assert!(text.contains("lines 2-1261 are not shown") && text.contains("1241-1261 def m59"), "{text}");
+    assert!(
+        text.contains("lines 2-1261 are not shown") && text.contains("1241-1261 def m59"),
+        "{text}"
+    );
     assert!(code(&sandbox, &["source", "big.py:1241"]).unwrap().contains("Big.m59"));
 }
 
@@ -80,7 +103,11 @@ fn search_groups_by_definition_and_covers_any_text() {
     let expected = "4 matching lines in 2 files\nnotes.txt (1)\n1\ta total\nsrc/shop.py (3)\n Cart.total 4-6\n\
         5\t    def total(self):\n Order.total 9-10\n9\t    def total(self):\n checkout 12-13\n13\t    return cart.total()\n";
     assert_eq!(code(&sandbox, &["search", r"tot\w+"]).unwrap(), expected);
-    assert!(code(&sandbox, &["search", "total", "--glob", "*.txt"]).unwrap().starts_with("1 matching line"));
+    assert!(
+        code(&sandbox, &["search", "total", "--glob", "*.txt"])
+            .unwrap()
+            .starts_with("1 matching line")
+    );
     assert!(code(&sandbox, &["search", "total(", "src"]).unwrap().contains("plain text"));
 }
 
@@ -89,9 +116,13 @@ fn a_long_answer_names_every_file_and_says_what_it_cut() {
     let sandbox = Sandbox::new();
     sandbox.policy("threshold code-budget 200");
     (0..30).for_each(|n| _ = sandbox.write(format!("pkg/f{n}.py"), def("run").repeat(3)));
-    for words in [&["search", "def run"][..], &["find", "run"], &["map", "pkg", "--budget", "100"]] {
+    for words in [&["search", "def run"][..], &["find", "run"], &["map", "pkg", "--budget", "100"]]
+    {
         let text = code(&sandbox, words).unwrap();
-        assert!((0..30).all(|n| text.contains(&format!("f{n}.py"))) && text.contains(" cut"), "{text}");
+        assert!(
+            (0..30).all(|n| text.contains(&format!("f{n}.py"))) && text.contains(" cut"),
+            "{text}"
+        );
         assert!(text.len() < 900, "{text}");
     }
     assert!(code(&sandbox, &["map", "--budget", "20"]).unwrap().contains("pkg/ 30 files"));
@@ -114,7 +145,10 @@ fn follows_changes(sandbox: &Sandbox, mut find: impl FnMut(&str) -> Option<Strin
     after(&|| _ = sandbox.write("src/a.py", def("one")), "one", Some("src/a.py"));
     let same_size_and_time = || {
         let modified = at("src/a.py").metadata().unwrap().modified().unwrap();
-        fs::File::open(sandbox.write("src/a.py", def("two"))).unwrap().set_modified(modified).unwrap();
+        fs::File::open(sandbox.write("src/a.py", def("two")))
+            .unwrap()
+            .set_modified(modified)
+            .unwrap();
     };
     after(&same_size_and_time, "two", Some("src/a.py"));
     after(&|| _ = sandbox.write("src/x/y/b.py", def("deep")), "deep", Some("src/x/y/b.py"));
@@ -156,7 +190,12 @@ fn bad_files_and_a_damaged_cache_spoil_nothing_and_the_repository_is_untouched()
     let good = code(&sandbox, &["source", "checkout"]).unwrap();
     assert!(code(&sandbox, &["find", "latin"]).is_ok());
     assert_eq!(fs::read_dir(&sandbox.project).unwrap().count(), 5);
-    let cache = fs::read_dir(sandbox.home.join(".cache/tokenpolicy/index")).unwrap().next().unwrap().unwrap().path();
+    let cache = fs::read_dir(sandbox.home.join(".cache/tokenpolicy/index"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let sound = fs::read(&cache).unwrap();
     for at in (0..sound.len()).step_by(sound.len() / 20) {
         let mut flipped = sound.clone();
@@ -180,21 +219,35 @@ fn a_blocked_denied_or_unapproved_file_yields_nothing() {
     sandbox.policy("rule vault { tool read; path \"vault/**\"; block \"No.\" }\nrule sure { path \"asked.py\"; ask \"Sure?\" }");
     sandbox.write(".claude/settings.json", r#"{"permissions": {"deny": ["Read(./denied.py)"]}}"#);
     for file in ["vault/a.py", "denied.py", "asked.py"] {
-        sandbox.write(file, "def hidden_key(): return 'hunter2'\ndef checkout(): return 'hunter2'\n");
+        sandbox
+            .write(file, "def hidden_key(): return 'hunter2'\ndef checkout(): return 'hunter2'\n");
     }
-    let calls = [&["source", "hidden_key"][..], &["source", "checkout"], &["source", "vault/a.py:1"], &["find", "hidden_ke"],
-        &["search", "hunter"], &["map"], &["outline", "denied.py"]];
+    let calls = [
+        &["source", "hidden_key"][..],
+        &["source", "checkout"],
+        &["source", "vault/a.py:1"],
+        &["find", "hidden_ke"],
+        &["search", "hunter"],
+        &["map"],
+        &["outline", "denied.py"],
+    ];
     for words in calls {
         let text = code(&sandbox, words).unwrap_or_else(|error| error);
         assert!(!text.contains("hunter2") && !text.contains("hidden_key"), "{text}");
     }
     assert_eq!(sandbox.run(&["code", "source", "hidden_key"]).code, 77);
-    let [present, absent] = ["hunter2", "hunter3"].map(|text| code(&sandbox, &["search", text]).unwrap());
+    let [present, absent] =
+        ["hunter2", "hunter3"].map(|text| code(&sandbox, &["search", text]).unwrap());
     assert!(present == absent && present.contains("Not complete: 3 files"), "{present}");
 
     let mut server = Server::with_capabilities(&sandbox, json!({"elicitation": {"form": {}}}));
     server.answers = json!({"elicitation/create": {"action": "accept", "content": {}}});
-    assert!(server.call("get_source", json!({"name": "asked.py:hidden_key"})).unwrap().contains("hunter2"));
+    assert!(
+        server
+            .call("get_source", json!({"name": "asked.py:hidden_key"}))
+            .unwrap()
+            .contains("hunter2")
+    );
 }
 
 #[test]
@@ -204,7 +257,12 @@ fn added_directories_are_indexed_until_the_client_takes_them_back() {
     let mut server = Server::with_capabilities(&sandbox, json!({"roots": {"listChanged": true}}));
     server.answers = json!({"roots/list": {"roots": [{"uri": format!("file://{}/lib", sandbox.home.display())}]}});
     for name in ["helper".to_owned(), format!("{}:1", library.display())] {
-        assert!(server.call("get_source", json!({"name": name})).unwrap().starts_with(library.to_str().unwrap()));
+        assert!(
+            server
+                .call("get_source", json!({"name": name}))
+                .unwrap()
+                .starts_with(library.to_str().unwrap())
+        );
     }
     assert_eq!(server.heard.len(), 1);
     server.answers = json!({"roots/list": {"roots": []}});
@@ -219,7 +277,9 @@ fn a_worktree_inside_the_project_has_an_index_of_its_own() {
     sandbox.write("trees/fix/src/shop.py", def("checkout"));
     assert!(code(&sandbox, &["source", "checkout"]).unwrap().starts_with("src/shop.py:12"));
     sandbox.project.push("trees/fix");
-    assert!(code(&sandbox, &["source", "checkout"]).unwrap().starts_with("trees/fix/src/shop.py:1-2"));
+    assert!(
+        code(&sandbox, &["source", "checkout"]).unwrap().starts_with("trees/fix/src/shop.py:1-2")
+    );
 }
 
 #[test]
@@ -228,7 +288,10 @@ fn the_policy_sets_what_is_indexed_and_a_large_home_is_refused() {
     sandbox.write("tools/gen.py", def("generate"));
     sandbox.write("src/node_modules/m.js", "function vendored() {}");
     sandbox.policy("index max-bytes=100 { include \"src/\" }");
-    assert!(code(&sandbox, &["find", "generate"]).is_err() && code(&sandbox, &["find", "vendored"]).is_err());
+    assert!(
+        code(&sandbox, &["find", "generate"]).is_err()
+            && code(&sandbox, &["find", "vendored"]).is_err()
+    );
     assert!(code(&sandbox, &["find", "checkout"]).unwrap_err().contains("too large"));
     assert!(code(&sandbox, &["search", "checkout"]).unwrap().contains("12\tdef checkout"));
     sandbox.user_policy("threshold index-home-files 3");

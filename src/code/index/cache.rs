@@ -32,7 +32,8 @@ fn path(cache: &Path, settings: &Settings) -> PathBuf {
 /// Shows both that a table is undamaged, and that this program made it with these settings.
 fn seal(settings: &Settings, table: &[u8]) -> blake3::Hash {
     let Settings { root, include, exclude, largest_file, .. } = settings;
-    let made_by = format!("{:?}", (platform::program_identity(), root, include, exclude, largest_file));
+    let made_by =
+        format!("{:?}", (platform::program_identity(), root, include, exclude, largest_file));
     blake3::keyed_hash(blake3::hash(made_by.as_bytes()).as_bytes(), table)
 }
 
@@ -44,7 +45,8 @@ pub fn load(cache: &Path, settings: &Settings) -> Option<Tree> {
     let table_length = u64::from_le_bytes(*table_length);
     let table_start = table_end.checked_sub(table_length)?;
     let table = platform::read_at(&file, table_start, table_length.try_into().ok()?).ok()?;
-    let table: Table = (seal(settings, &table) == *sealed).then(|| postcard::from_bytes(&table).ok())??;
+    let table: Table =
+        (seal(settings, &table) == *sealed).then(|| postcard::from_bytes(&table).ok())??;
     let file = Arc::new(file);
     let stored = |place| Blob::Stored(Arc::clone(&file), place);
     let files = table.files.into_par_iter().map(|(summary, symbols, words)| {

@@ -29,7 +29,8 @@ pub(super) fn stamp(path: &Path) -> u64 {
     if SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().abs_diff(changed) <= tick {
         return UNSETTLED;
     }
-    let mix = |hash: u64, part: u64| (hash.rotate_left(29) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mix =
+        |hash: u64, part: u64| (hash.rotate_left(29) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     identity.into_iter().fold(changed.as_nanos() as u64, mix)
 }
 

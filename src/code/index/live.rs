@@ -51,7 +51,8 @@ pub fn current(
     });
     let suspects = held.suspects();
     if let Some(new) = refresh(&held.tree, &suspects, settings, progress)? {
-        let [before, after] = [&*held.tree, &new.tree].map(|it| it.folders.iter().map(|it| &it.name));
+        let [before, after] =
+            [&*held.tree, &new.tree].map(|it| it.folders.iter().map(|it| &it.name));
         if !before.eq(after) && !matches!(held.watching, Watching::Impossible) {
             held.watching = Watching::Off;
         }
@@ -80,7 +81,9 @@ impl Held {
         self.watching = match std::mem::take(&mut self.watching) {
             // What changed before the watches were set is found by this call's look at everything.
             Watching::Starting(thread) if thread.is_finished() => match thread.join() {
-                Ok(Ok(mut watch)) => watch.changes(&self.tree).map_or(Watching::Off, |_| Watching::On(watch)),
+                Ok(Ok(mut watch)) => {
+                    watch.changes(&self.tree).map_or(Watching::Off, |_| Watching::On(watch))
+                }
                 Ok(Err(error)) => {
                     tracing::warn!("each call checks every file, with no watch: {error:#}");
                     Watching::Impossible

@@ -70,20 +70,24 @@ impl<'i> Found<'i> {
         let scope: Vec<&str> = self.scope().into_iter().flat_map(parts).collect();
         let mut outward = stem.split('/').flat_map(parts).chain(scope.iter().copied()).rev();
         let mut wanted = qualifiers.iter().rev();
-        if !wanted.all(|wanted| outward.any(|part| part.replace('-', "_") == wanted.replace('-', "_"))) {
+        if !wanted
+            .all(|wanted| outward.any(|part| part.replace('-', "_") == wanted.replace('-', "_")))
+        {
             return 0;
         }
-        1 + u8::from(scope.iter().rev().zip(qualifiers.iter().rev()).all(|(one, other)| one == other))
+        1 + u8::from(
+            scope.iter().rev().zip(qualifiers.iter().rev()).all(|(one, other)| one == other),
+        )
     }
 }
 
-fn parts(name: &str) -> impl Iterator<Item = &str> {
+fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     name.split(['.', ':', '#', '\\']).filter(|part| !part.is_empty())
 }
 
 /// The bare name in a qualified one.
 fn last_part(name: &str) -> &str {
-    parts(name).last().unwrap_or(name)
+    parts(name).next_back().unwrap_or(name)
 }
 
 impl Index {
@@ -171,12 +175,16 @@ impl Index {
         let files: Vec<&File> = self.files().filter(|file| file.has_symbols()).collect();
         let in_file = |file| {
             let symbols = File::symbols(file);
-            let near = symbols.iter().enumerate().filter_map(|(at, it)| Some((distance(&it.name)?, at)));
-            near.map(|(distance, at)| (distance, file, Arc::clone(&symbols), at)).collect::<Vec<_>>()
+            let near =
+                symbols.iter().enumerate().filter_map(|(at, it)| Some((distance(&it.name)?, at)));
+            near.map(|(distance, at)| (distance, file, Arc::clone(&symbols), at))
+                .collect::<Vec<_>>()
         };
         let mut near: Vec<_> = files.into_par_iter().flat_map_iter(in_file).collect();
         near.sort_by_key(|&(distance, ..)| distance);
         let near = near.into_iter().filter(|(_, file, ..)| allowed(file));
-        near.filter_map(|(_, file, symbols, at)| Found::new(file, &symbols, at)).take(most).collect()
+        near.filter_map(|(_, file, symbols, at)| Found::new(file, &symbols, at))
+            .take(most)
+            .collect()
     }
 }

@@ -80,9 +80,8 @@ impl Tree {
     fn defining(&self, name: &str) -> impl Iterator<Item = &File> {
         let definitions = self.definitions.get_or_init(|| {
             let files = self.files.iter().enumerate();
-            let mut all: Vec<_> = files
-                .flat_map(|(at, file)| file.defined().map(move |hash| (hash, at)))
-                .collect();
+            let mut all: Vec<_> =
+                files.flat_map(|(at, file)| file.defined().map(move |hash| (hash, at))).collect();
             all.par_sort_unstable();
             all
         });
@@ -128,7 +127,8 @@ impl Index {
     /// The file at this absolute, resolved path.
     pub fn file(&self, path: &Path) -> Option<&File> {
         let mut trees = self.trees.iter();
-        let file = trees.find_map(|(root, tree)| tree.file(path.strip_prefix(root).ok()?.to_str()?));
+        let file =
+            trees.find_map(|(root, tree)| tree.file(path.strip_prefix(root).ok()?.to_str()?));
         file.map(Arc::as_ref)
     }
 

@@ -47,7 +47,11 @@ pub fn refresh(
             let may_differ =
                 |seen: &&Seen| Path::new(&seen.name).is_absolute() || names.contains(&seen.name);
             (
-                holders.iter().filter_map(|name| find(&old.folders, name)).filter(differs).collect(),
+                holders
+                    .iter()
+                    .filter_map(|name| find(&old.folders, name))
+                    .filter(differs)
+                    .collect(),
                 names.iter().filter_map(|name| old.file(name)).collect(),
                 old.ignore_files.iter().filter(may_differ).any(|seen| differs(&seen)),
             )
@@ -59,7 +63,8 @@ pub fn refresh(
     }
 
     let too_many = || TooMany { root: settings.root.clone(), most: settings.most_files };
-    let (mut tree, names, listed) = relist(old, &folders, start_over, settings).ok_or_else(too_many)?;
+    let (mut tree, names, listed) =
+        relist(old, &folders, start_over, settings).ok_or_else(too_many)?;
     let changed: HashSet<&str> = files.iter().map(|file| file.relative()).collect();
     let kept = |name: &str| old.file(name).filter(|_| !changed.contains(name));
     let to_read = names.iter().filter(|name| kept(name).is_none()).count();
@@ -91,20 +96,24 @@ fn relist(
     let known = |name: &str| !start_over && find(&old.folders, name).is_some();
     let listings: Vec<Listing> = match &walker {
         Some(walker) if start_over => walker.list("", &known),
-        Some(walker) => changed.par_iter().flat_map(|seen| walker.list(&seen.name, &known)).collect(),
+        Some(walker) => {
+            changed.par_iter().flat_map(|seen| walker.list(&seen.name, &known)).collect()
+        }
         None => Vec::new(),
     };
     if walker.as_ref().is_some_and(Walker::gave_up) {
         return None;
     }
     // A new ignore file rules the folders below it too, and those were not listed.
-    let is_new = |file: &Seen| known(parent(&file.name)) && find(&old.ignore_files, &file.name).is_none();
+    let is_new =
+        |file: &Seen| known(parent(&file.name)) && find(&old.ignore_files, &file.name).is_none();
     if listings.iter().filter_map(|listing| listing.ignore_file.as_ref()).any(is_new) {
         return relist(old, &[], true, settings);
     }
 
     let fresh: HashMap<&str, &Listing> = listings.iter().map(|it| (&*it.folder.name, it)).collect();
-    let named: HashSet<&str> = listings.iter().flat_map(|it| &it.folders).map(String::as_str).collect();
+    let named: HashSet<&str> =
+        listings.iter().flat_map(|it| &it.folders).map(String::as_str).collect();
     let candidates = old.folders.iter().chain(listings.iter().map(|listing| &listing.folder));
     let candidates: BTreeMap<&str, &Seen> = candidates.map(|seen| (&*seen.name, seen)).collect();
     let (mut tree, mut alive) = (Tree::default(), HashSet::new());
@@ -134,5 +143,9 @@ fn relist(
     tree.ignore_files.extend(outer.into_iter().flatten());
     tree.ignore_files.extend(listed().filter_map(|listing| listing.ignore_file.clone()));
     tree.ignore_files.sort_by(|one, other| one.name.cmp(&other.name));
-    (names.len() + tree.folders.len() <= settings.most_files).then_some((tree, names, listings.len()))
+    (names.len() + tree.folders.len() <= settings.most_files).then_some((
+        tree,
+        names,
+        listings.len(),
+    ))
 }

@@ -96,7 +96,8 @@ impl<'w> Walker<'w> {
         }
         let own = ignore_file.as_ref().map(|_| read_rules(&path, &rules_path));
         let rules: Vec<&Gitignore> = above.into_iter().chain(&own).collect();
-        let mut listing = Listing { folder: seen, ignore_file, files: Vec::new(), folders: Vec::new() };
+        let mut listing =
+            Listing { folder: seen, ignore_file, files: Vec::new(), folders: Vec::new() };
         for entry in entries {
             let (Ok(kind), name) = (entry.file_type(), entry.file_name()) else { continue };
             let (name, path) = (name.to_string_lossy(), entry.path());
@@ -110,7 +111,8 @@ impl<'w> Walker<'w> {
         }
         self.entries.fetch_add(listing.files.len() + listing.folders.len(), Ordering::Relaxed);
         let new = listing.folders.par_iter().filter(|name| !known(name));
-        let mut all: Vec<_> = new.flat_map(|name| self.descend(name, rules.clone(), known)).collect();
+        let mut all: Vec<_> =
+            new.flat_map(|name| self.descend(name, rules.clone(), known)).collect();
         all.push(listing);
         all
     }

@@ -38,12 +38,16 @@ pub struct Watch {
 impl Watch {
     /// Fails where changes cannot all be seen, as when the system's watches run out.
     pub fn start(root: &Path, folders: &[Seen], scratch: &Path) -> anyhow::Result<Self> {
-        anyhow::ensure!(platform::reports_changes_in_order(root), "its file system is not watchable");
+        anyhow::ensure!(
+            platform::reports_changes_in_order(root),
+            "its file system is not watchable"
+        );
         platform::private_dirs().create(scratch)?;
         let (marker, marker_path) = tempfile::NamedTempFile::new_in(scratch)?.into_parts();
         let (sender, reports) = sync_channel(MOST_EVENTS);
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let mut watcher = RecommendedWatcher::new(reporter(sender, marker_path.to_path_buf()), config)?;
+        let mut watcher =
+            RecommendedWatcher::new(reporter(sender, marker_path.to_path_buf()), config)?;
         watcher.watch(&marker_path, RecursiveMode::NonRecursive)?;
         // It is watched for as long as it is open, and leaves nothing behind if we are killed.
         marker_path.close()?;
@@ -86,7 +90,8 @@ fn reporter(sender: SyncSender<Report>, marker: PathBuf) -> impl FnMut(notify::R
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             return send(Report::Unsure);
         };
-        let is_write = matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Data(_)));
+        let is_write =
+            matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Data(_)));
         for path in event.paths {
             if path != marker {
                 send(Report::Changed(path));

@@ -64,7 +64,11 @@ impl<'c> Codebase<'c> {
     }
 
     /// The call's request, as it would be had it named these files.
-    pub fn request<'f>(&self, effect: &Effect, files: impl IntoIterator<Item = &'f File>) -> Request {
+    pub fn request<'f>(
+        &self,
+        effect: &Effect,
+        files: impl IntoIterator<Item = &'f File>,
+    ) -> Request {
         let Call { gate, request, .. } = self.call;
         let operations = files.into_iter().map(|file| {
             let real = Place::new(file.path.clone(), false, &gate.project.root, &gate.dirs.home);
@@ -88,11 +92,14 @@ impl<'c> Codebase<'c> {
         let mut warnings = Vec::new();
         for firing in decision.firings {
             match &firing.action {
-                action if settled.iter().any(|it| it.rule == firing.rule && it.action == *action) => {}
+                action
+                    if settled.iter().any(|it| it.rule == firing.rule && it.action == *action) => {}
                 Action::Ask(_) if !self.record().approved.contains(&file.name) => {
                     return Standing::Asks(firing.rule);
                 }
-                Action::Warn(note) => warnings.push(format!("tokenpolicy ({}): {note}", firing.rule)),
+                Action::Warn(note) => {
+                    warnings.push(format!("tokenpolicy ({}): {note}", firing.rule))
+                }
                 _ => {}
             }
         }
@@ -163,7 +170,10 @@ impl<'c> Codebase<'c> {
         anyhow::ensure!(target.exists, "there is no file or folder {path}");
         let files = self.index.files().filter(|file| file.path.starts_with(target.path()));
         let files: Vec<&File> = files.collect();
-        anyhow::ensure!(!files.is_empty(), "{path} is empty, git-ignored or excluded from the index; use Grep or Read");
+        anyhow::ensure!(
+            !files.is_empty(),
+            "{path} is empty, git-ignored or excluded from the index; use Grep or Read"
+        );
         Ok(files)
     }
 
@@ -196,7 +206,9 @@ impl<'c> Codebase<'c> {
             [only] if !hidden => Ok(only.clone()),
             _ => {
                 let listing = find::listing(&found, self.room("code-budget"));
-                let text = format!("`{name}` is ambiguous. Call again with one path:line as the name.\n{listing}");
+                let text = format!(
+                    "`{name}` is ambiguous. Call again with one path:line as the name.\n{listing}"
+                );
                 Err(anyhow!(self.finish(&text)).into())
             }
         }
@@ -204,14 +216,18 @@ impl<'c> Codebase<'c> {
 
     fn miss(&self, name: &str) -> String {
         let near = self.index.near(name, MOST_SUGGESTED, |file| self.allows(file));
-        let near: String = near.iter().map(|it| format!("\n{} {}", it.place(), it.qualified())).collect();
+        let near: String =
+            near.iter().map(|it| format!("\n{} {}", it.place(), it.qualified())).collect();
         let is_unread_code = |file: &&File| {
             matches!(file.content(), Content::TooLarge | Content::Unreadable)
                 && Language::of(&file.path, "").is_some()
         };
         match self.index.files().filter(is_unread_code).count() {
             0 => {}
-            count => self.note(format!("[Not indexed, being too large or unreadable: {}.]", counted(count, "source file"))),
+            count => self.note(format!(
+                "[Not indexed, being too large or unreadable: {}.]",
+                counted(count, "source file")
+            )),
         }
         let next = if near.is_empty() { "search_codebase finds any text." } else { "Nearest:" };
         self.finish(&format!("No definition of `{name}` is indexed. {next}{near}"))

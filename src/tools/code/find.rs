@@ -36,14 +36,21 @@ async fn run(call: Call<'_>) -> Result<String, Failure> {
 pub fn listing(found: &[Found], room: usize) -> String {
     let with_signature = |it: &Found| {
         let (symbol, name) = (&it.symbol, it.qualified());
-        format!("{} {name} ({}-{}) {}\n", it.place(), symbol.first_line, symbol.last_line, symbol.signature)
+        format!(
+            "{} {name} ({}-{}) {}\n",
+            it.place(),
+            symbol.first_line,
+            symbol.last_line,
+            symbol.signature
+        )
     };
     let (text, shown) = fitting(found.iter().map(with_signature), room);
     if shown == found.len() {
         return text;
     }
     let all = counted(found.len(), "definition");
-    let (text, shown) = fitting(found.iter().map(|it| format!("{} {}\n", it.place(), it.qualified())), room);
+    let (text, shown) =
+        fitting(found.iter().map(|it| format!("{} {}\n", it.place(), it.qualified())), room);
     if shown == found.len() {
         return format!("{text}[{all}; signatures cut.]");
     }
@@ -57,5 +64,7 @@ pub fn listing(found: &[Found], room: usize) -> String {
         0 => String::new(),
         rest => format!(", and {}", counted(rest, "more file")),
     };
-    format!("{text}[{all}; names and signatures cut{cut}. Narrow it as Class.name, folder.name or path:name.]")
+    format!(
+        "{text}[{all}; names and signatures cut{cut}. Narrow it as Class.name, folder.name or path:name.]"
+    )
 }

@@ -42,11 +42,19 @@ async fn run(call: Call<'_>) -> Result<String, Failure> {
     let Arguments { path, budget } = call.arguments()?;
     let room = Size::bytes_in(budget.unwrap_or_else(|| call.gate.threshold("code-budget")));
     // The gate has judged a file that is named, and its outline needs no index.
-    if let Some(file) = path.map(|path| call.gate.site().locate(&path)).filter(|it| it.path().is_file()) {
-        let (start, size) = sample(file.path()).with_context(|| format!("{} is not readable text", file.name))?;
+    if let Some(file) =
+        path.map(|path| call.gate.site().locate(&path)).filter(|it| it.path().is_file())
+    {
+        let (start, size) =
+            sample(file.path()).with_context(|| format!("{} is not readable text", file.name))?;
         let outline = Outline::of(file.path(), &String::from_utf8_lossy(&start)).render(room);
-        let part = if size.bytes > start.len() as u64 { "; only its start is outlined" } else { "" };
-        return Ok(format!("{} ({}{part})\n{outline}", file.name, counted(size.lines as usize, "line")));
+        let part =
+            if size.bytes > start.len() as u64 { "; only its start is outlined" } else { "" };
+        return Ok(format!(
+            "{} ({}{part})\n{outline}",
+            file.name,
+            counted(size.lines as usize, "line")
+        ));
     }
     let codebase = Codebase::open(call).await?;
     let shown = |file: &&File| file.content() != Content::Binary && codebase.may_show(file);
@@ -57,9 +65,11 @@ async fn run(call: Call<'_>) -> Result<String, Failure> {
 fn map(files: &[&File], room: usize) -> String {
     let each: Vec<_> = files.iter().map(|&file| (file, 1)).collect();
     let Some(names) = by_folder(&each, |_| String::new(), room) else {
-        return folder_totals(&each, "file", room) + "[Files are cut. Give a folder as path for them.]";
+        return folder_totals(&each, "file", room)
+            + "[Files are cut. Give a folder as path for them.]";
     };
-    let definitions: Vec<Vec<String>> = files.par_iter().map(|file| main_definitions(file)).collect();
+    let definitions: Vec<Vec<String>> =
+        files.par_iter().map(|file| main_definitions(file)).collect();
     let detailed = NAMES_PER_FILE.into_iter().find_map(|most| {
         let lines = files.iter().zip(&definitions).map(|(file, names)| {
             let shown: String = names.iter().take(most).flat_map(|name| [" ", name]).collect();
@@ -68,7 +78,10 @@ fn map(files: &[&File], room: usize) -> String {
         });
         Some(fitting(lines, room)).filter(|(_, count)| *count == files.len())
     });
-    detailed.map_or_else(|| names + "[Definitions are cut. Give a folder or file as path for them.]", |(text, _)| text)
+    detailed.map_or_else(
+        || names + "[Definitions are cut. Give a folder or file as path for them.]",
+        |(text, _)| text,
+    )
 }
 
 /// A file's top-level names: exported ones first, then the longest.
@@ -87,13 +100,22 @@ fn split(file: &File) -> (&str, &str) {
 
 /// One line for each folder, which names its files, each followed by `label` of its number.
 /// Nothing, if that is over `room` bytes.
-pub fn by_folder(files: &[(&File, usize)], label: fn(usize) -> String, room: usize) -> Option<String> {
+pub fn by_folder(
+    files: &[(&File, usize)],
+    label: fn(usize) -> String,
+    room: usize,
+) -> Option<String> {
     let mut folders: BTreeMap<&str, String> = BTreeMap::new();
     for &(file, number) in files {
         let (folder, name) = split(file);
-        folders.entry(if folder.is_empty() { "./" } else { folder }).or_default().extend([" ", name, &label(number)]);
+        folders.entry(if folder.is_empty() { "./" } else { folder }).or_default().extend([
+            " ",
+            name,
+            &label(number),
+        ]);
     }
-    let (text, count) = fitting(folders.iter().map(|(folder, names)| format!("{folder}{names}\n")), room);
+    let (text, count) =
+        fitting(folders.iter().map(|(folder, names)| format!("{folder}{names}\n")), room);
     (count == folders.len()).then_some(text)
 }
 
@@ -117,7 +139,8 @@ pub fn folder_totals(files: &[(&File, usize)], noun: &str, room: usize) -> Strin
                     inner.entry(name).or_default().push((file, number));
                 }
             }
-            let added: Vec<_> = inner.iter().map(|(&name, files)| (name, line(name, files))).collect();
+            let added: Vec<_> =
+                inner.iter().map(|(&name, files)| (name, line(name, files))).collect();
             if let Some(rest) = left.checked_sub(added.iter().map(|(_, line)| line.len()).sum()) {
                 left = rest;
                 lines.extend(added);

@@ -54,9 +54,11 @@ fn bar(progress: &Progress) -> String {
 fn roots(gate: &Gate) -> (Settings, Vec<Settings>) {
     let is_worktree = |folder: &Path| main_checkout(folder).is_some();
     let (cwd, start) = (files::resolve(&gate.cwd), gate.project.agent_dir.as_path());
-    let mut inside = cwd.ancestors().take_while(|folder| *folder != start && folder.starts_with(start));
+    let mut inside =
+        cwd.ancestors().take_while(|folder| *folder != start && folder.starts_with(start));
     let own = inside.find(|folder| is_worktree(folder)).unwrap_or(start);
-    let mut reachable: Vec<&Path> = gate.permissions().reachable().filter(|it| *it != start).collect();
+    let mut reachable: Vec<&Path> =
+        gate.permissions().reachable().filter(|it| *it != start).collect();
     reachable.sort();
     reachable.dedup();
     let mut added: Vec<&Path> = Vec::new();

@@ -50,23 +50,31 @@ async fn run(call: Call<'_>) -> Result<String, Failure> {
     let codebase = Codebase::open(call).await?;
     let build = |source: &str| RegexBuilder::new(source).multi_line(true).crlf(true).build();
     let regex = build(&pattern).or_else(|_| {
-        codebase.note("[The pattern is not a valid regex, so it was taken as plain text.]".to_owned());
+        codebase
+            .note("[The pattern is not a valid regex, so it was taken as plain text.]".to_owned());
         build(&regex::escape(&pattern)).context("the pattern is too large")
     })?;
     let mut files = codebase.under_path()?;
     files.retain(|file| file.content() != Content::Binary);
     if let Some(glob) = glob {
-        let matcher = globset::Glob::new(&format!("**/{glob}")).context("the glob is not valid")?.compile_matcher();
+        let matcher = globset::Glob::new(&format!("**/{glob}"))
+            .context("the glob is not valid")?
+            .compile_matcher();
         files.retain(|file| matcher.is_match(file.relative()));
     }
     // Files are judged before they are read. Counting only those that match would tell what they hold.
     let files: Vec<&File> = files.into_par_iter().filter(|file| codebase.may_show(file)).collect();
     let room = codebase.room("code-budget");
-    let searched = files.par_iter().map_init(|| regex.clone(), |regex, file| search(file, regex, room));
+    let searched =
+        files.par_iter().map_init(|| regex.clone(), |regex, file| search(file, regex, room));
     let searched: Vec<Option<Hits>> = searched.collect();
     let unread = searched.iter().filter(|hits| hits.is_none()).count();
     if unread > 0 {
-        codebase.note(format!("[Not complete: {} unreadable or over {} MB.]", counted(unread, "file"), LARGEST_FILE >> 20));
+        codebase.note(format!(
+            "[Not complete: {} unreadable or over {} MB.]",
+            counted(unread, "file"),
+            LARGEST_FILE >> 20
+        ));
     }
     let hits: Vec<Hits> = searched.into_iter().flatten().filter(|hits| hits.count > 0).collect();
     Ok(codebase.finish(&match hits.as_slice() {
@@ -101,7 +109,12 @@ fn excerpt(line: &str, at: usize) -> String {
     let start = if line.len() > 2 * AROUND_MATCH { at.saturating_sub(AROUND_MATCH) } else { 0 };
     let [start, end] = [start, start + 2 * AROUND_MATCH].map(|at| line.floor_char_boundary(at));
     let cut = |is_cut| if is_cut { "…" } else { "" };
-    format!("{}{}{}", cut(start > 0), line.get(start..end).unwrap_or_default(), cut(end < line.len()))
+    format!(
+        "{}{}{}",
+        cut(start > 0),
+        line.get(start..end).unwrap_or_default(),
+        cut(end < line.len())
+    )
 }
 
 /// Every file is named first. The room that is left goes to lines, in order.
@@ -119,7 +132,8 @@ fn report(hits: &[Hits], room: usize) -> String {
     };
     let (mut text, mut shown) = (format!("{summary}\n"), 0);
     for file in hits {
-        let (lines, count) = if left > 0 { fitting(grouped(file), left) } else { (String::new(), 0) };
+        let (lines, count) =
+            if left > 0 { fitting(grouped(file), left) } else { (String::new(), 0) };
         left = if count < file.count { 0 } else { left - lines.len() };
         shown += count;
         text.extend([heading(file), lines]);
@@ -138,7 +152,9 @@ fn grouped<'h>(hits: &'h Hits) -> impl Iterator<Item = String> + 'h {
         let at = holder.as_ref().map(|it| it.at);
         let heading = match holder {
             _ if std::mem::replace(&mut last, at) == at => String::new(),
-            Some(it) => format!(" {} {}-{}\n", it.qualified(), it.symbol.first_line, it.symbol.last_line),
+            Some(it) => {
+                format!(" {} {}-{}\n", it.qualified(), it.symbol.first_line, it.symbol.last_line)
+            }
             None => " (top level)\n".to_owned(),
         };
         format!("{heading}{number}\t{line}\n")

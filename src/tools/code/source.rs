@@ -44,7 +44,8 @@ async fn run(call: Call<'_>) -> Result<String, Failure> {
 /// The file must be one that may be shown. The call is credited with not having read all of it.
 pub fn of(codebase: &Codebase, found: &Found, room: usize) -> Result<String, Failure> {
     let Found { file, symbol, .. } = found;
-    let Text { text, symbols } = file.read().with_context(|| format!("cannot read {}", file.name))?;
+    let Text { text, symbols } =
+        file.read().with_context(|| format!("cannot read {}", file.name))?;
     if symbols.get(found.at) != Some(symbol) {
         return Err(anyhow!("{} changed just now; call again", file.name).into());
     }
@@ -53,23 +54,35 @@ pub fn of(codebase: &Codebase, found: &Found, room: usize) -> Result<String, Fai
     let mut rest = String::new();
     if first + lines <= last {
         let members = symbols.iter().filter(|it| it.parent == Some(found.at));
-        let until = members.clone().next().map_or(last, |member| member.first_line.saturating_sub(1));
+        let until =
+            members.clone().next().map_or(last, |member| member.first_line.saturating_sub(1));
         // A long function is worth more as text than as a list of what it declares.
         let covered: usize = members.clone().map(|it| it.bytes.len()).sum();
         if covered * 2 > symbol.bytes.len() {
             (source, lines) = fitting(numbered(&text, first, until), room / 4);
-            let listed = members.clone().map(|it| format!("{}-{} {}\n", it.first_line, it.last_line, it.signature));
+            let listed = members
+                .clone()
+                .map(|it| format!("{}-{} {}\n", it.first_line, it.last_line, it.signature));
             let (listed, count) = fitting(listed, room - source.len());
             let more = Some(members.count() - count).filter(|&more| more > 0);
-            let more = more.map(|more| format!("and {}\n", counted(more, "more member"))).unwrap_or_default();
-            rest = format!("Members:\n{listed}{more}Next: {} for one, or ", call_for(codebase.call.gate, &file.name));
+            let more = more
+                .map(|more| format!("and {}\n", counted(more, "more member")))
+                .unwrap_or_default();
+            rest = format!(
+                "Members:\n{listed}{more}Next: {} for one, or ",
+                call_for(codebase.call.gate, &file.name)
+            );
         } else {
             rest = "Next: ".to_owned();
         }
         let (from, left) = (first + lines, last + 1 - first - lines);
         rest += &match codebase.call.gate.surface {
-            Surface::Cli => format!("`tokenpolicy read {} --lines {from}-{last}`", shell_word(&file.name)),
-            Surface::Hook | Surface::Mcp => format!("Read {} with offset={from}, limit={left}", file.name),
+            Surface::Cli => {
+                format!("`tokenpolicy read {} --lines {from}-{last}`", shell_word(&file.name))
+            }
+            Surface::Hook | Surface::Mcp => {
+                format!("Read {} with offset={from}, limit={left}", file.name)
+            }
         };
         rest = format!("[Partial: lines {from}-{last} are not shown. {rest} for the rest.]");
     }
@@ -108,5 +121,6 @@ fn call_for(gate: &Gate, file: &str) -> String {
 pub fn offer(gate: &Gate, target: &Target, text: &str, size: Size) -> Option<String> {
     let is_code = Language::of(target.path(), text).is_some();
     let fits = gate.policy.index.max_bytes.is_some_and(|most| size.bytes <= most);
-    (is_code && fits && super::roots::would_list(gate, target.path())).then(|| call_for(gate, &target.name))
+    (is_code && fits && super::roots::would_list(gate, target.path()))
+        .then(|| call_for(gate, &target.name))
 }
