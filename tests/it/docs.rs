@@ -107,6 +107,7 @@ fn each_nodes_example_is_valid_wherever_the_node_may_stand() {
                         "{worker}\nworker cheap provider=groq model=m\ntier t at=1 {{ {example} }}"
                     )
                 }
+                (Scope::Index, _) => format!("index {{ {example} }}"),
                 (Scope::Tier, _) => format!("tier t at=1 {{ {example} }}"),
                 (Scope::Test, "expect") => format!("test t {{ read a lines=900; {example} }}"),
                 (Scope::Test, "result") => {

@@ -47,7 +47,8 @@ impl<'i> Found<'i> {
         let mut scope: Vec<&str> = Vec::new();
         for symbol in std::iter::successors(Some(&self.symbol), outward).take(self.symbols.len()) {
             let holder = outward(&symbol).map(|parent| parent.name.as_str());
-            scope.extend(symbol.owner.as_deref().or(holder));
+            let owner = symbol.owner.as_deref().filter(|_| symbol.kind != SymbolKind::Impl);
+            scope.extend(owner.or(holder));
         }
         scope.reverse();
         scope

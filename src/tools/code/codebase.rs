@@ -198,7 +198,11 @@ impl<'c> Codebase<'c> {
     }
 
     /// The only one of `found`, or a failure that lists them.
-    pub fn only<'f>(&self, name: &str, found: Vec<Found<'f>>) -> Result<Found<'f>, Failure> {
+    pub fn only<'f>(&self, name: &str, mut found: Vec<Found<'f>>) -> Result<Found<'f>, Failure> {
+        // A prototype or an overload's signature gives way to its own definition.
+        let defined: BTreeSet<String> =
+            found.iter().filter(|it| !it.symbol.declaration).map(Found::qualified).collect();
+        found.retain(|it| !it.symbol.declaration || !defined.contains(&it.qualified()));
         // A namesake in a file that was left out may be the one that was meant.
         let is_withheld = |it: &Found| self.record().withheld.contains_key(&it.file.name);
         let hidden = self.left_out_any() && self.index.find(name).iter().any(is_withheld);
