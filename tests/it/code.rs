@@ -251,6 +251,19 @@ fn a_blocked_denied_or_unapproved_file_yields_nothing() {
 }
 
 #[test]
+fn get_source_is_a_read_of_its_lines_and_no_search() {
+    let sandbox = shop();
+    for action in ["block", "ask"] {
+        sandbox.policy(&format!(
+            "rule no-search {{ tool search; block No }}\nrule long {{ tool read; lines over=2; {action} Long }}"
+        ));
+        assert!(code(&sandbox, &["source", "checkout"]).is_ok());
+        assert!(code(&sandbox, &["source", "Cart"]).unwrap_err().contains("rule long"));
+        assert!(code(&sandbox, &["search", "Cart"]).unwrap_err().contains("no-search"));
+    }
+}
+
+#[test]
 fn added_directories_are_indexed_until_the_client_takes_them_back() {
     let sandbox = shop();
     let library = sandbox.write(sandbox.home.join("lib/util.py"), def("helper"));

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::anyhow;
 
-use super::{counted, find, roots};
+use super::{counted, effect_of, find, roots};
 use crate::code::index::{Content, File, Found, Index};
 use crate::code::language::Language;
 use crate::engine::facts::Target;
@@ -80,7 +80,8 @@ impl<'c> Codebase<'c> {
 
     fn standing(&self, file: &File) -> Standing {
         let Call { gate, request, .. } = self.call;
-        let decision = evaluate(&gate.policy, &self.request(&Effect::Search, [file]), gate);
+        let decision =
+            evaluate(&gate.policy, &self.request(&effect_of(&request.tool), [file]), gate);
         if let Some(refusal) = decision.refusal() {
             return Standing::Refused(refusal.rule.clone());
         }
@@ -130,7 +131,7 @@ impl<'c> Codebase<'c> {
         let asks = |file: &&File| matches!(self.standing(file), Standing::Asks(_));
         let mut doubtful: Vec<&File> = files.iter().copied().filter(asks).collect();
         doubtful.dedup();
-        let request = self.request(&Effect::Search, doubtful.iter().copied());
+        let request = self.request(&effect_of(&self.call.request.tool), doubtful.iter().copied());
         if !doubtful.is_empty() && self.call.gate.admit(&request, self.call.caller).await.is_ok() {
             self.record().approved.extend(doubtful.iter().map(|file| file.name.clone()));
         }

@@ -11,12 +11,18 @@ pub use codebase::Codebase;
 
 use crate::engine::Request;
 use crate::engine::request::{Effect, Input, Operation, Site, strings};
+use crate::policy::vocabulary::{Kind, kind_of};
 
 /// The request of a tool that looks through the project, or through its `path`. Each file that it
 /// then finds is judged by [`Codebase`].
 pub fn looking(tool: &str, input: Input, site: Site) -> Request {
     let target = strings(&input, &["path"]).next().map(|path| site.locate(path));
-    Request::ours(tool, input, vec![Operation::new(Effect::Search, target)])
+    Request::ours(tool, input, vec![Operation::new(effect_of(tool), target)])
+}
+
+/// What a tool does to the files that it looks at. A guard on reading holds for a search too.
+fn effect_of(tool: &str) -> Effect {
+    if kind_of(tool) == Some(Kind::Search) { Effect::Search } else { Effect::Consume }
 }
 
 /// `1 file`, `2 files`.

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{Codebase, counted, fitting, looking, numbered};
 use crate::code::index::{Found, Text};
 use crate::code::language::Language;
+use crate::engine::decision::Firing;
 use crate::engine::evaluate;
 use crate::engine::facts::Target;
 use crate::engine::request::Effect;
@@ -97,9 +98,18 @@ fn judge_size(codebase: &Codebase, found: &Found, lines: usize) -> Result<(), Fa
     let cuts = vec![Cut::lines(found.symbol.first_line as u64, Some(lines as u64))];
     let request = codebase.request(&Effect::Show(cuts), [found.file]);
     let decision = evaluate(&gate.policy, &request, gate);
-    for firing in &decision.firings {
-        if let Action::Warn(note) = &firing.action {
-            codebase.note(format!("tokenpolicy ({}): {note}", firing.rule));
+    let whatever_the_size = codebase.request(&Effect::Consume, [found.file]);
+    let settled = evaluate(&gate.policy, &whatever_the_size, gate).firings;
+    for Firing { rule, action, .. } in decision.firings.iter().filter(|it| !settled.contains(it)) {
+        match action {
+            Action::Warn(note) => codebase.note(format!("tokenpolicy ({rule}): {note}")),
+            Action::Ask(why) => {
+                let (file, first) = (&found.file.name, found.symbol.first_line);
+                return Err(Failure::Refused(format!(
+                    "tokenpolicy rule {rule} asks for approval. {why}\nRead {file} with offset={first}, limit={lines}, which can ask."
+                )));
+            }
+            _ => {}
         }
     }
     let refusal = decision.refusal().and_then(|_| gate.judge(&request).refusal);

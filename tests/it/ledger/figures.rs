@@ -43,6 +43,22 @@ fn an_outline_is_net_of_itself_and_of_later_reads() {
 }
 
 #[test]
+fn get_source_is_credited_with_a_file_once_and_not_at_all_after_its_outline() {
+    let source = |sandbox| {
+        let text = Server::start(sandbox).call("get_source", json!({"name": "step_7"}));
+        tokens(&text.unwrap())
+    };
+    let (direct, outlined) = (project(), project());
+    let delivered = source(&direct) + source(&direct);
+    assert_eq!(totals(&direct, ["net_tokens"]), [whole_file() - delivered - TURN]);
+
+    Agent::new(&outlined).read("long.py", json!({}));
+    let [kept] = totals(&outlined, ["net_tokens"]);
+    let delivered = source(&outlined);
+    assert_eq!(totals(&outlined, ["net_tokens"]), [kept - delivered - TURN]);
+}
+
+#[test]
 fn reading_it_all_anyway_is_a_loss_and_ends_the_charges() {
     let sandbox = project();
     let agent = Agent::new(&sandbox);
