@@ -1,7 +1,7 @@
 //! Carries out `outline`: a file's first lines, a map of the rest, and the next call to make.
 
-use super::facts::MOST_BYTES_READ;
 use super::code::source;
+use super::facts::MOST_BYTES_READ;
 use super::refusal::{delegation, path_for_shell};
 use super::{Gate, Surface};
 use crate::code::outline::{Kind, Outline};

@@ -10,8 +10,18 @@ use crate::policy::rule::Condition;
 use crate::policy::sources::Source;
 use crate::policy::syntax::{Entry, Node};
 
-const DECLARING: &[&str] =
-    &["threshold", "rule", "filter", "provider", "worker", "tier", "private", "ledger", "price", "index"];
+const DECLARING: &[&str] = &[
+    "threshold",
+    "rule",
+    "filter",
+    "provider",
+    "worker",
+    "tier",
+    "private",
+    "ledger",
+    "price",
+    "index",
+];
 
 /// How many names of a kind are tried for a "did you mean".
 const MOST_CANDIDATES: usize = 1_000;
