@@ -64,7 +64,7 @@ def kinds(schema: Json, root: Json) -> set[str]:
 def wrong_types(tool: Json, line: str) -> int:
     """Count the parameters that a slim line marks or types wrongly."""
     root, wrong = tool["inputSchema"], 0
-    shown = dict(word.partition(":")[::2] for word in line.split()[1:])
+    shown = dict(word.partition("=")[0].partition(":")[::2] for word in line.split()[1:])
     for name, schema in root.get("properties", {}).items():
         text = shown.get(name if name in root.get("required", []) else f"{name}?", "missing")
         while re.search(r"\[[^][]*\]", text):
@@ -129,11 +129,14 @@ def main() -> int:
         for server, tool in tools:
             text, root = mcp("inspect", server, tool["name"]), tool["inputSchema"]
             lost += sum(not re.search(fact, text) for fact in facts(root, root, set()))
-        phrases = (HERE / "gateway_phrases.tsv").read_text().splitlines()
-        found = 0
-        for phrase, server, names in (line.split("\t") for line in phrases):
-            best = re.findall(r"^mcp__[\w-]+", mcp("search", phrase), re.MULTILINE)
-            found += any(f"mcp__{server}__{name}" in best for name in names.split())
+        searches = []
+        for name in ("gateway_phrases.tsv", "gateway_phrases_fresh.tsv"):
+            phrases, missed = (HERE / name).read_text().splitlines(), 0
+            for phrase, server, names in (line.split("\t") for line in phrases):
+                best = re.findall(r"^mcp__[\w-]+", mcp("search", phrase), re.MULTILINE)
+                missed += all(f"mcp__{server}__{it}" not in best for it in names.split())
+            label = f"Of {len(phrases)} phrases in `{name}`, not in the top three"
+            searches.append((label, missed, len(phrases) // 10))
 
         server, tool = next(it for it in tools if not it[1]["inputSchema"].get("required"))
         own = [*STAND_IN, str(arguments.manifests.resolve() / f"{server}.json")]
@@ -155,7 +158,7 @@ def main() -> int:
             (f"Slim list of {len(tools)} tools, tokens", tokens(slim), 1_983),
             ("Wrong types or marks in it", wrong, 0),
             ("Members, types and enum values that `inspect` loses", lost, 0),
-            (f"Of {len(phrases)} phrases, not in the top three", len(phrases) - found, 6),
+            *searches,
             ("Added to a call, ms", round(times["relayed"] - times["direct"], 2), 1),
             ("A cached manifest, ms", round(times["manifest"], 1), 10),
         ]

@@ -2,6 +2,7 @@
 
 mod check;
 mod choose_worker;
+mod code;
 mod compact;
 mod discover;
 mod doctor;
@@ -76,6 +77,8 @@ enum Command {
     Recall(run::RecallArgs),
     /// Declare, search and call other MCP servers
     Mcp(gateway::GatewayArgs),
+    /// Find, read and search code by its definitions
+    Code(code::CodeArgs),
     /// Call any of the MCP server's tools
     Call(tools::CallArgs),
     /// Report the tokens saved, and what workers cost
@@ -163,6 +166,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Recall(args) => run::recall(args)?,
         Command::Write(args) => write::run(args)?,
         Command::Mcp(args) => return gateway::run(args),
+        Command::Code(args) => code::run(args)?,
         Command::Call(args) => tools::call(&args)?,
         Command::Stats(args) => stats::run(&args)?,
         Command::Replay(args) => replay::run(&args)?,

@@ -1,6 +1,6 @@
 //! Ranks tools for a task, by BM25 over their names, descriptions and parameters.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::manifest::Listed;
 use super::schema::Schema;
@@ -17,7 +17,7 @@ const FILLER: &str = "a an the of to in on at for from with by and or is are was
 /// Words that tools and tasks use for the same thing.
 const ALIKE: &[&str] = &[
     "get read show view see look open retrieve fetch print display",
-    "create add new make post",
+    "create add new make post open start",
     "write save store",
     "update edit change modify patch set close",
     "delete remove drop",
@@ -36,6 +36,10 @@ const ALIKE: &[&str] = &[
     "type enter input",
     "user people person member everyone",
     "diff compare difference",
+    "log history",
+    "multiple several many",
+    "relation link connect",
+    "http network",
 ];
 
 /// The word without the endings that English adds to it.
@@ -94,15 +98,21 @@ pub fn rank<'t>(query: &str, tools: &'t [(String, Listed)]) -> Vec<&'t (String, 
     let lengths: Vec<f64> = documents.iter().map(|counts| counts.values().sum()).collect();
     let (total, mean) =
         (documents.len() as f64, lengths.iter().sum::<f64>() / documents.len() as f64);
-    let scores_for = |word: &String| -> Vec<f64> {
-        let holding = documents.iter().filter(|counts| counts.contains_key(word)).count() as f64;
+    // Words of like meaning are one idea: as common as all of them together, and counted once.
+    let scores_for = |word: &String, alike: &[String]| -> Vec<f64> {
+        let count_in = |counts: &HashMap<String, f64>| {
+            let weighed =
+                |like: &String| Some(counts.get(like)? * if like == word { 1.0 } else { LIKENESS });
+            alike.iter().filter_map(weighed).fold(0.0, f64::max)
+        };
+        let counts: Vec<f64> = documents.iter().map(count_in).collect();
+        let holding = counts.iter().filter(|count| **count >= LIKENESS).count() as f64;
         let rarity = (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
-        let score = |(counts, length): (&HashMap<String, f64>, &f64)| {
-            let count = counts.get(word).copied().unwrap_or_default();
+        let score = |(count, length): (&f64, &f64)| {
             rarity * count
                 / (count + SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length / mean))
         };
-        documents.iter().zip(&lengths).map(score).collect()
+        counts.iter().zip(&lengths).map(score).collect()
     };
     let mut totals: Vec<f64> = tools
         .iter()
@@ -112,16 +122,18 @@ pub fn rank<'t>(query: &str, tools: &'t [(String, Listed)]) -> Vec<&'t (String, 
             },
         )
         .collect();
+    let groups: Vec<Vec<String>> = ALIKE.iter().map(|group| words(group)).collect();
+    let mut ideas = HashSet::new();
     for word in words(query).into_iter().take(64) {
-        let mut best = scores_for(&word);
-        for like in
-            ALIKE.iter().map(|group| words(group)).filter(|group| group.contains(&word)).flatten()
-        {
-            best.iter_mut()
-                .zip(scores_for(&like))
-                .for_each(|(best, score)| *best = best.max(LIKENESS * score));
+        let mut alike: Vec<String> =
+            groups.iter().filter(|group| group.contains(&word)).flatten().cloned().collect();
+        alike.extend(alike.is_empty().then(|| word.clone()));
+        if ideas.insert(alike.clone()) {
+            totals
+                .iter_mut()
+                .zip(scores_for(&word, &alike))
+                .for_each(|(total, score)| *total += score);
         }
-        totals.iter_mut().zip(best).for_each(|(total, score)| *total += score);
     }
     let mut ranked: Vec<_> = tools.iter().zip(totals).filter(|(_, score)| *score > 0.0).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));

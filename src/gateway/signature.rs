@@ -6,7 +6,7 @@ use super::manifest::Listed;
 use super::schema::{DEEPEST, Schema};
 
 /// Says how to read [`slim`].
-pub const LEGEND: &str = "? is optional; no type means string";
+pub const LEGEND: &str = "? is optional; no type means string; = lists the allowed strings";
 
 /// Keywords that narrow a value, shown as they are.
 const LIMITS: &[&str] = &[
@@ -23,6 +23,8 @@ const LIMITS: &[&str] = &[
     "pattern",
     "format",
 ];
+/// A longer list of allowed strings is left to [`full`].
+const MOST_SLIM_VALUES: usize = 6;
 /// The most schemas that are spelt out for one tool.
 const MOST_PARTS: usize = 3_000;
 
@@ -144,17 +146,19 @@ fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// `name path depth?:int`
+/// `name path depth?:int order?=asc|desc`
 pub fn slim(name: &str, tool: &Listed) -> String {
     let mut writer = Writer::new(false);
     let parameters = Schema::new(&tool.input_schema).fields().into_iter().map(|field| {
         let shape = Some(writer.shape(&field.schema, 0)).filter(|shape| shape != "str");
-        format!(
-            " {}{}{}",
-            field.name,
-            if field.required { "" } else { "?" },
-            shape.map(|it| format!(":{it}")).unwrap_or_default()
-        )
+        let is_word = |value: &&str| value.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        let words: Option<Vec<&str>> =
+            field.schema.values().iter().map(|value| value.as_str().filter(is_word)).collect();
+        let detail = match words.filter(|words| (1..=MOST_SLIM_VALUES).contains(&words.len())) {
+            Some(words) => format!("={}", words.join("|")),
+            None => shape.map(|shape| format!(":{shape}")).unwrap_or_default(),
+        };
+        format!(" {}{}{detail}", field.name, if field.required { "" } else { "?" })
     });
     name.to_owned() + &parameters.collect::<String>()
 }

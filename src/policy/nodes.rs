@@ -12,6 +12,8 @@ pub enum Scope {
     Action,
     /// Inside a `route`.
     Route,
+    /// Inside `index`.
+    Index,
     /// Inside a `tier`.
     Tier,
     /// Inside a `test`.
@@ -148,7 +150,7 @@ pub fn within(scopes: &[Scope]) -> impl Iterator<Item = &'static Spec> {
     NODES.iter().filter(|spec| spec.scopes.iter().any(|scope| scopes.contains(scope)))
 }
 
-use Scope::{Action, Condition, Example, Route, Server, Stage, Test, Tier, Top};
+use Scope::{Action, Condition, Example, Index, Route, Server, Stage, Test, Tier, Top};
 use Type::{Amount, Count, Dollars, Flag, Name, Object, OneOf, Path, Percent, Text, UpTo};
 
 const NAMED: &[Value] = &[needs("name", Name)];
@@ -232,6 +234,15 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "profile", r#"profile review find_tools "call_*" "mcp__git__git_diff""#,
         "The tools that `serve --profile NAME` lists.")
         .many(&[needs("name", Name), needs("tool", Text)]),
+    Spec::new(&[Top], "index", r#"index max-bytes=500_000 { exclude "vendor/" }"#,
+        "What the code tools index, beside honouring `.gitignore`. A file over `max-bytes` is searched, but has no definitions.")
+        .props(&[may("max-bytes", Count)]).inside(&[Index]),
+    Spec::new(&[Index], "include", r#"include "src/" "*.md""#,
+        "Only these files are indexed. The strongest layer that has any decides.")
+        .many(GLOBS),
+    Spec::new(&[Index], "exclude", r#"exclude "vendor/" "!node_modules/""#,
+        "These are not indexed. Layers add up, and `!` takes back a pattern or a git-ignored path.")
+        .many(GLOBS),
     Spec::new(&[Top], "disable", "disable large-read",
         "Switches off the rule, filter, server, tier, worker or `private` node of that name.")
         .many(NAMED),

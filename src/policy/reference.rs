@@ -11,6 +11,7 @@ const SECTIONS: &[(Scope, &str)] = &[
     (Scope::Stage, "Inside a filter"),
     (Scope::Example, "Inside a filter's test"),
     (Scope::Server, "Inside a server"),
+    (Scope::Index, "Inside index"),
     (Scope::Tier, "Inside a tier"),
     (Scope::Test, "Inside a test"),
 ];
@@ -67,6 +68,7 @@ pub fn schema() -> String {
         Scope::Example,
         Scope::Server,
         Scope::Route,
+        Scope::Index,
         Scope::Tier,
         Scope::Test,
     ] {

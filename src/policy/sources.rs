@@ -19,6 +19,7 @@ macro_rules! built_in {
 const BUILT_IN: &[(&str, &str)] = built_in!(
     "budget.kdl",
     "builds.kdl",
+    "code.kdl",
     "data.kdl",
     "git.kdl",
     "gateway.kdl",

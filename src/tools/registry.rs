@@ -12,7 +12,7 @@ use super::call::Call;
 use super::gateway::upstream::{self, Upstream};
 use super::gateway::{self, Relayed};
 use super::{
-    Caller, Failure, Gate, Surface, bulk_read, cache_stats, code_write, discover, recall,
+    Caller, Failure, Gate, Surface, bulk_read, cache_stats, code, code_write, discover, recall,
     run_command, status, usage,
 };
 use crate::engine::request::{Input, Site};
@@ -50,6 +50,10 @@ pub const TOOLS: &[Tool] = &[
     usage::proceed::TOOL,
     usage::delta::TOOL,
     gateway::FIND,
+    code::find::TOOL,
+    code::source::TOOL,
+    code::search::TOOL,
+    code::map::TOOL,
 ];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.

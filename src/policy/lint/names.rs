@@ -24,6 +24,7 @@ const DECLARING: &[&str] = &[
     "price",
     "usage-source",
     "task-size",
+    "index",
 ];
 
 /// How many names of a kind are tried for a "did you mean".
