@@ -14,6 +14,12 @@ const COMMANDS: &[(&str, &str, &[&str])] = &[
     ("search", "search_codebase", &["pattern", "path"]),
     ("outline", "get_outline", &["path"]),
     ("map", "get_outline", &["path"]),
+    ("context", "get_edit_context", &["name"]),
+    ("dependents", "get_dependents", &["name"]),
+    ("dependencies", "get_dependencies", &["name"]),
+    ("impact", "get_change_impact", &["name"]),
+    ("chain", "get_call_chain", &["name", "to"]),
+    ("cycles", "find_import_cycles", &["path"]),
 ];
 
 /// The words are parsed apart, so that no other command pays for making the schemas.

@@ -1,13 +1,15 @@
 //! Understanding source files: outlines and the symbols in them.
 //!
-//! Everything here but the index is a pure function of a file's name and text.
+//! Everything here but the index and the graph is a pure function of a file's name and text.
 
 mod definitions;
 mod entry;
+pub mod graph;
 pub mod index;
 pub mod language;
 mod lines;
 pub mod outline;
+pub mod references;
 mod shapes;
 mod skim;
 mod source;

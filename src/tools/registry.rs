@@ -54,6 +54,12 @@ pub const TOOLS: &[Tool] = &[
     code::source::TOOL,
     code::search::TOOL,
     code::map::TOOL,
+    code::context::TOOL,
+    code::graph::DEPENDENTS,
+    code::graph::DEPENDENCIES,
+    code::graph::IMPACT,
+    code::graph::CHAIN,
+    code::graph::CYCLES,
 ];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.

@@ -20,6 +20,7 @@ mod discover;
 mod docs;
 mod gateway;
 mod history;
+mod graph;
 mod layers;
 mod ledger;
 mod mcp;

@@ -1,7 +1,10 @@
 //! The tools that navigate code, and what they share: the index as one call may see it.
 
 mod codebase;
+pub mod context;
 pub mod find;
+pub mod graph;
+mod graph_sites;
 pub mod map;
 mod roots;
 pub mod search;

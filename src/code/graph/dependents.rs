@@ -1,0 +1,235 @@
+//! Every use of a definition's name, and how sure it is that each means that definition.
+
+use std::collections::BTreeSet;
+
+use super::names::Want;
+use super::{Body, Graph, Place, Value, is_resolved_in_full};
+use crate::code::index::{File, Found};
+use crate::code::language::Language;
+use crate::code::references::{Reference, Role, ScopeKind, Step, Usage};
+
+/// The methods that calling a class runs.
+pub(super) const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
+
+/// Whether a use means the definition in question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// Scopes, imports and declared types lead to it.
+    Certain,
+    /// They do not settle it, or it may override what they lead to.
+    Possible,
+    /// They lead to something else.
+    Other,
+}
+
+/// A use of a name.
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'i> {
+    /// Its file.
+    pub file: &'i File,
+    /// Its line, from 1.
+    pub line: usize,
+    /// How the name is used.
+    pub role: Role,
+    /// Whether it means the definition.
+    pub certainty: Certainty,
+    /// Whether it is in a test, going by the names of its file and of the modules around it.
+    pub in_test: bool,
+}
+
+impl<'i> Site<'i> {
+    /// The definition that it stands in.
+    pub fn within(&self) -> Option<Found<'i>> {
+        Found::around(self.file, &self.file.symbols(), self.line)
+    }
+}
+
+impl<'i> Graph<'i> {
+    /// Every use of a definition's name, and those under another name that lead to it.
+    pub fn dependents(&self, definition: &Found) -> Vec<Site<'i>> {
+        let own = definition.symbol.name.as_str();
+        let target = self.place_of(definition);
+        let class = target
+            .filter(|_| CONSTRUCTORS.contains(&own))
+            .and_then(|it| self.scope(it.within)?.name.as_deref());
+        let mut pending: Vec<(&str, Vec<usize>)> = Vec::new();
+        pending.extend(
+            [own].into_iter().chain(class).map(|name| (name, self.mentioning(name).to_vec())),
+        );
+        let mut seen: BTreeSet<(&str, usize)> = BTreeSet::new();
+        let mut sites = Vec::new();
+        while let Some((name, mut files)) = pending.pop() {
+            files.retain(|&file| seen.insert((name, file)));
+            for (number, usage) in self.search(files) {
+                let Some(file) = self.file(number) else { continue };
+                for reference in usage.references.iter().filter(|it| it.name == name) {
+                    let certainty = match target {
+                        _ if !self.is_within_reach(number, definition.file) => Certainty::Other,
+                        Some(target) => self.judge(target, number, reference),
+                        None => Certainty::Possible,
+                    };
+                    if name == own || certainty == Certainty::Certain {
+                        let certainty = if usage.clean || name != own {
+                            certainty
+                        } else {
+                            certainty.min(Certainty::Possible)
+                        };
+                        sites.push(Site {
+                            file,
+                            line: reference.line,
+                            role: reference.role,
+                            certainty,
+                            in_test: is_in_test(file, usage, reference),
+                        });
+                    }
+                }
+                pending.extend(
+                    target.map(|it| self.aliases(it, name, number, usage)).unwrap_or_default(),
+                );
+            }
+        }
+        sites.sort_by_key(|site| (&site.file.name, site.line, site.certainty, site.role));
+        sites
+    }
+
+    /// The other names that a file gives to the target, each with the files that may use it.
+    fn aliases<'g>(
+        &'g self,
+        target: Place,
+        name: &str,
+        file: usize,
+        usage: &'g Usage,
+    ) -> Vec<(&'g str, Vec<usize>)> {
+        let mut aliases = Vec::new();
+        for (index, import) in usage.imports.iter().enumerate() {
+            let (Some(imported), Some(local)) = (import.name.as_deref(), import.local.as_deref())
+            else {
+                continue;
+            };
+            self.refuel();
+            let leads_to_it = || matches!(self.imported(file, index, Want::Any), Some(Value::Bound(places, _)) if places.contains(&target));
+            if imported != name || (local == name && local != "default") || !leads_to_it() {
+                continue;
+            }
+            aliases.push(match local {
+                "default" => (local, self.naming_module(file)),
+                _ if import.scope != 0 => (local, vec![file]),
+                _ => (local, self.mentioning(local).to_vec()),
+            });
+        }
+        aliases
+    }
+
+    /// The files that may import a script by its path.
+    fn naming_module(&self, file: usize) -> Vec<usize> {
+        let Some(path) = self.file(file).map(|file| file.path.as_path()) else { return Vec::new() };
+        let folder = path.parent().filter(|_| path.file_stem().is_some_and(|stem| stem == "index"));
+        let words = [Some(path), folder].into_iter().filter_map(|path| path?.file_stem()?.to_str());
+        let inside = |it: &usize| {
+            self.file(*it).zip(folder).is_some_and(|(it, folder)| it.path.starts_with(folder))
+        };
+        words
+            .flat_map(|word| self.mentioning(word).to_vec())
+            .chain((0..self.files.len()).filter(inside))
+            .collect()
+    }
+
+    /// Whether the language of one file lets it name what another defines.
+    pub(super) fn is_within_reach(&self, user: usize, definer: &File) -> bool {
+        let languages = self.language(user).zip(Language::of(&definer.path, ""));
+        languages.is_none_or(|(user, definer)| can_call(user, definer))
+    }
+
+    /// The binding that an indexed definition makes.
+    pub(super) fn place_of(&self, definition: &Found) -> Option<Place<'_>> {
+        let (file, symbol) = (self.number(&definition.file.path)?, &definition.symbol);
+        let scopes = 0..self.usage(file)?.scopes.len();
+        let mut places = scopes.flat_map(|scope| self.places(Body { file, scope }, &symbol.name));
+        places.find(|place| place.binding.line == symbol.name_line)
+    }
+
+    pub(super) fn judge(&self, target: Place, file: usize, reference: &Reference) -> Certainty {
+        let in_full = self.language(file).is_some_and(is_resolved_in_full);
+        let mut value = self.resolve(file, reference);
+        if CONSTRUCTORS.contains(&target.name) && reference.name != target.name {
+            let class = self.contents(value).filter(|_| reference.role == Role::Call);
+            value = class
+                .and_then(|it| self.member(&it, target.name, Want::Callee))
+                .unwrap_or(Value::Unknown);
+        }
+        let is_member = self.scope(target.within).is_some_and(|it| it.kind.holds_members());
+        match value {
+            Value::Bound(places, _) if places.contains(&target) => {
+                // Overloads, a property's setter and conditional variants are one definition.
+                let is_variant = |it: &Place| {
+                    in_full
+                        && it.within == target.within
+                        && self.kind_of(it) == self.kind_of(&target)
+                };
+                if places.iter().all(|it| *it == target || is_variant(it)) {
+                    Certainty::Certain
+                } else {
+                    Certainty::Possible
+                }
+            }
+            _ if !in_full => Certainty::Possible,
+            Value::Bound(_, Some(class)) if is_member && self.may_dispatch(class, target) => {
+                Certainty::Possible
+            }
+            Value::Bound(..) | Value::Foreign | Value::Folder(_) | Value::Object(_) => {
+                Certainty::Other
+            }
+            // A member is never reached by a bare name, outside its own class.
+            _ if is_member
+                && matches!(reference.expression.steps.as_slice(), [Step::Name(_)])
+                && file != target.within.file =>
+            {
+                Certainty::Other
+            }
+            Value::Body(_) | Value::Unknown => Certainty::Possible,
+        }
+    }
+
+    /// Whether an object declared as `class` may have the target as its member.
+    fn may_dispatch(&self, class: Body, target: Place) -> bool {
+        let is_interface =
+            |body| self.scope(body).is_some_and(|it| it.kind == ScopeKind::Interface);
+        let Some(owner) = self.type_of(target.within) else { return true };
+        let lineage = self.lineage(owner);
+        // A Python class with no base in the project may be mixed into a subclass.
+        let is_mixin = self.language(owner.file) == Some(Language::Python)
+            && lineage.iter().flatten().count() == 1;
+        owner != class
+            && (is_interface(class)
+                || is_interface(owner)
+                || lineage.contains(&Some(class))
+                || (is_mixin && !self.lineage(class).contains(&Some(owner))))
+    }
+}
+
+fn is_in_test(file: &File, usage: &Usage, reference: &Reference) -> bool {
+    let (folder, name) = file.relative().rsplit_once('/').unwrap_or(("", file.relative()));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let around = usage.around(reference.expression.scope).map(|(_, scope)| scope);
+    let modules =
+        around.filter(|it| it.kind == ScopeKind::Module).filter_map(|it| it.name.as_deref());
+    let mut names = folder.split('/').chain(modules).chain([stem]);
+    names.any(|name| matches!(name, "test" | "tests" | "__tests__" | "spec" | "Tests" | "conftest"))
+        || stem.starts_with("test_")
+        || ["_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests"]
+            .iter()
+            .any(|it| stem.ends_with(it))
+}
+
+/// Whether code in one language can name a definition in another.
+fn can_call(user: Language, definer: Language) -> bool {
+    let family = |language: Language| match language {
+        Language::Cpp => Language::C,
+        Language::Kotlin => Language::Java,
+        _ if language.is_ecmascript() => Language::JavaScript,
+        _ => language,
+    };
+    // Anything may call C, and Python may call an extension written in Rust.
+    family(user) == family(definer)
+        || matches!((user, family(definer)), (_, Language::C) | (Language::Python, Language::Rust))
+}

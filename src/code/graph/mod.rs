@@ -1,0 +1,193 @@
+//! Who uses what across a project, worked out on demand from the files that mention a name.
+//!
+//! `names` follows a name through scopes and imports, `modules` finds the file behind an import,
+//! and `members` looks through a type and its bases. `dependents`, `walks` and `cycles` ask the
+//! questions. Whatever cannot be followed is [`Value::Unknown`], which never rules a site out.
+
+mod cycles;
+mod dependents;
+mod members;
+mod modules;
+mod names;
+mod parsed;
+mod walks;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+pub use self::cycles::Tangle;
+pub use self::dependents::{Certainty, Site};
+pub use self::walks::{Dependency, Impact, Link};
+use super::index::{Content, File, Index};
+use super::language::Language;
+use super::references::{Binding, Scope, Usage};
+
+/// The references of a project, for one question.
+pub struct Graph<'i> {
+    index: &'i Index,
+    files: Vec<&'i File>,
+    numbers: HashMap<&'i Path, usize>,
+    may_read: Box<dyn Fn(&File) -> bool + 'i>,
+    usages: Vec<OnceLock<Option<Arc<Usage>>>>,
+    mentions: RefCell<HashMap<String, Rc<[usize]>>>,
+    lineages: RefCell<HashMap<Body, Rc<[Option<Body>]>>>,
+    layout: OnceCell<modules::Layout<'i>>,
+    /// The addresses of what is being resolved, so that a cycle ends.
+    open: RefCell<Vec<usize>>,
+    /// How many more steps the present reference may take.
+    fuel: Cell<usize>,
+    /// The files that were searched but have syntax errors or could not be parsed.
+    flawed: RefCell<BTreeSet<usize>>,
+}
+
+/// A scope of a file: a module, a type or a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Body {
+    file: usize,
+    scope: usize,
+}
+
+/// A binding, and where it is.
+#[derive(Clone, Copy, Debug)]
+struct Place<'g> {
+    within: Body,
+    name: &'g str,
+    binding: &'g Binding,
+}
+
+impl PartialEq for Place<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.binding, other.binding)
+    }
+}
+
+/// What an expression stands for.
+#[derive(Clone, Debug, PartialEq)]
+enum Value<'g> {
+    /// One of these bindings. If it is a member of an object, that object's declared type too.
+    Bound(Vec<Place<'g>>, Option<Body>),
+    /// A module, type or function.
+    Body(Body),
+    /// An instance of a type, or of one derived from it.
+    Object(Body),
+    /// A package of Python or Go.
+    Folder(PathBuf),
+    /// Something from outside the project.
+    Foreign,
+    Unknown,
+}
+
+/// Whether a language's imports and overloads are followed well enough to rule a site out.
+fn is_resolved_in_full(language: Language) -> bool {
+    matches!(language, Language::Python | Language::Rust | Language::Go) || language.is_ecmascript()
+}
+
+impl<'i> Graph<'i> {
+    /// A graph that reads only the files that `may_read` allows.
+    pub fn new(index: &'i Index, may_read: impl Fn(&File) -> bool + 'i) -> Self {
+        let files: Vec<&File> = index.files().collect();
+        Self {
+            index,
+            may_read: Box::new(may_read),
+            numbers: files.iter().zip(0..).map(|(file, at)| (file.path.as_path(), at)).collect(),
+            usages: files.iter().map(|_| OnceLock::new()).collect(),
+            files,
+            mentions: RefCell::default(),
+            lineages: RefCell::default(),
+            layout: OnceCell::new(),
+            open: RefCell::default(),
+            fuel: Cell::default(),
+            flawed: RefCell::default(),
+        }
+    }
+
+    /// The files searched so far in which a use may have been missed, for want of a clean parse.
+    pub fn flawed(&self) -> Vec<&'i File> {
+        self.flawed.borrow().iter().filter_map(|&file| self.file(file)).collect()
+    }
+
+    /// The source files that were too large or unreadable to index, so that none was searched.
+    pub fn unindexed(&self) -> usize {
+        let unread =
+            |file: &&&File| matches!(file.content(), Content::TooLarge | Content::Unreadable);
+        self.files.iter().filter(unread).filter(|it| Language::of(&it.path, "").is_some()).count()
+    }
+
+    fn file(&self, file: usize) -> Option<&'i File> {
+        self.files.get(file).copied()
+    }
+
+    fn number(&self, path: &Path) -> Option<usize> {
+        self.numbers.get(path).copied()
+    }
+
+    fn usage(&self, number: usize) -> Option<&Usage> {
+        let file = self.file(number)?;
+        let read = || (self.may_read)(file).then(|| parsed::usage(file)).flatten();
+        self.usages.get(number)?.get_or_init(read).as_deref()
+    }
+
+    fn scope(&self, body: Body) -> Option<&Scope> {
+        self.usage(body.file)?.scopes.get(body.scope)
+    }
+
+    fn language(&self, file: usize) -> Option<Language> {
+        Some(self.usage(file)?.language)
+    }
+
+    /// Parses files in parallel in order to search them, and notes those that do not parse cleanly.
+    fn search(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<(usize, &Usage)> {
+        let slots =
+            numbers.into_iter().filter_map(|it| Some((it, self.file(it)?, self.usages.get(it)?)));
+        let slots: Vec<_> = slots.filter(|(_, file, _)| (self.may_read)(file)).collect();
+        slots.par_iter().with_max_len(1).for_each(|(_, file, slot)| {
+            slot.get_or_init(|| parsed::usage(file));
+        });
+        let parsed = slots.into_iter().filter_map(|(number, file, slot)| {
+            let usage = slot.get()?.as_deref();
+            if usage.map_or(Language::of(&file.path, "").is_some(), |usage| !usage.clean) {
+                self.flawed.borrow_mut().insert(number);
+            }
+            Some((number, usage?))
+        });
+        parsed.collect()
+    }
+
+    /// The files that contain a word and may be code, in order.
+    fn mentioning(&self, word: &str) -> Rc<[usize]> {
+        let find = || {
+            let files = self.index.mentioning(word).into_iter().map(|file| file.path.as_path());
+            let code =
+                files.filter(|path| path.extension().is_none() || Language::of(path, "").is_some());
+            code.filter_map(|path| self.number(path)).collect()
+        };
+        self.mentions.borrow_mut().entry(word.to_owned()).or_insert_with(find).clone()
+    }
+
+    /// Does `work`, unless it is already under way for `subject` or the reference has cost too much.
+    fn guarded<S, T>(&self, subject: &S, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        const MAX_DEPTH: usize = 48;
+        self.fuel.set(self.fuel.get().checked_sub(1)?);
+        if self.is_open(subject) || self.open.borrow().len() > MAX_DEPTH {
+            return None;
+        }
+        self.open.borrow_mut().push(std::ptr::from_ref(subject).addr());
+        let result = work();
+        self.open.borrow_mut().pop();
+        result
+    }
+
+    fn is_open<S>(&self, subject: &S) -> bool {
+        self.open.borrow().contains(&std::ptr::from_ref(subject).addr())
+    }
+
+    fn refuel(&self) {
+        const STEPS_FOR_A_REFERENCE: usize = 20_000;
+        self.fuel.set(STEPS_FOR_A_REFERENCE);
+    }
+}

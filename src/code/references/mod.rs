@@ -1,0 +1,196 @@
+//! What one file imports, binds and refers to. It knows nothing of any other file.
+//!
+//! A query file for each language marks the syntax with the captures listed in `captures`; the
+//! rest is the same for all of them.
+
+mod captures;
+mod expressions;
+mod imports;
+mod scopes;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use super::language::Language;
+
+/// The imports, references and scopes of a file.
+#[derive(Debug)]
+pub struct Usage {
+    /// Its language.
+    pub language: Language,
+    /// Whether it is free of syntax errors.
+    pub clean: bool,
+    /// What it imports.
+    pub imports: Vec<Import>,
+    /// Every name that it uses rather than defines, in order. Imported names are among them.
+    pub references: Vec<Reference>,
+    /// Its scopes, outermost first. The first is the file itself.
+    pub scopes: Vec<Scope>,
+}
+
+/// One imported name or module.
+#[derive(Clone, Debug)]
+pub struct Import {
+    /// The module as written: `..models`, `./util`, `crate::a`. Empty for a name of this file.
+    pub module: String,
+    /// The name taken from it, `*` for all of them, or `None` for the module itself.
+    pub name: Option<String>,
+    /// What it is called here.
+    pub local: Option<String>,
+    /// Its line, from 1.
+    pub line: usize,
+    /// The scope that it is made in.
+    pub scope: usize,
+}
+
+/// One use of a name.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    /// The name.
+    pub name: String,
+    /// Its line, from 1.
+    pub line: usize,
+    /// How it is used.
+    pub role: Role,
+    /// The expression that ends in the name.
+    pub expression: Expression,
+}
+
+/// How a name is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// It is called or constructed.
+    Call,
+    /// It is passed, read, extended or named as a type.
+    Use,
+    /// It is imported: this is its index in [`Usage::imports`].
+    Import(usize),
+}
+
+/// As much of an expression as bears on what it names: `a.b().c` is `a`, `b`, a call, `c`.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    /// Its parts, from the left.
+    pub steps: Vec<Step>,
+    /// The scope that it stands in.
+    pub scope: usize,
+    /// Its offset in the file.
+    pub at: usize,
+}
+
+/// A part of an [`Expression`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// A name, or a member of what came before.
+    Name(String),
+    /// `::`: what came before is a module or a type.
+    Path,
+    /// What came before is called.
+    Call,
+    /// A value declared to have the type that came before.
+    Instance,
+    /// `self`, `this` or `Self`.
+    This,
+    /// `super`.
+    Super,
+    /// A literal of a built-in type.
+    Literal,
+    /// Anything else.
+    Opaque,
+}
+
+/// A stretch of the file in which names are bound.
+#[derive(Debug)]
+pub struct Scope {
+    /// What makes it one.
+    pub kind: ScopeKind,
+    /// Its extent.
+    pub bytes: Range<usize>,
+    /// The scope around it.
+    pub parent: Option<usize>,
+    /// The name of the definition that it is the body of.
+    pub name: Option<String>,
+    /// The names bound in it.
+    pub bindings: HashMap<String, Vec<Binding>>,
+    /// The classes, interfaces or traits that it extends or implements.
+    pub bases: Vec<Expression>,
+    /// The type that an `impl` is for, or that a function returns.
+    pub subject: Option<Expression>,
+}
+
+/// What makes a scope. Of two with the same extent, the earlier kind is the outer one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ScopeKind {
+    /// A file, or a module inside one.
+    Module,
+    /// A class, struct or enum.
+    Class,
+    /// An interface or trait.
+    Interface,
+    /// Methods of a type that is defined elsewhere.
+    Impl,
+    /// A function.
+    Function,
+    /// A block or closure.
+    Block,
+    /// A block in which `this` is not the enclosing class.
+    Detached,
+    /// Part of a definition that is evaluated outside it, such as a parameter's default.
+    Outer,
+}
+
+/// One place where a name is given a meaning.
+#[derive(Debug)]
+pub struct Binding {
+    /// Its line, from 1.
+    pub line: usize,
+    /// The offset at which it takes effect; 0 if it holds throughout its scope.
+    pub from: usize,
+    /// The meaning.
+    pub meaning: Meaning,
+}
+
+/// What a name is bound to.
+#[derive(Debug)]
+pub enum Meaning {
+    /// The definition whose body is this scope.
+    Definition(usize),
+    /// The import with this index.
+    Import(usize),
+    /// A variable or parameter, with its value if that is known.
+    Variable(Option<Expression>),
+    /// A field, with its value if that is known.
+    Field(Option<Expression>),
+    /// Whatever it is outside: Python's `global` and `nonlocal`.
+    Outside,
+}
+
+impl ScopeKind {
+    /// Whether the names bound in it are members of a type.
+    pub fn holds_members(self) -> bool {
+        matches!(self, Self::Class | Self::Interface | Self::Impl)
+    }
+}
+
+impl Usage {
+    /// A scope and those around it, innermost first.
+    pub fn around(&self, scope: usize) -> impl Iterator<Item = (usize, &Scope)> {
+        let numbered = |index: usize| Some((index, self.scopes.get(index)?));
+        std::iter::successors(numbered(scope), move |(_, scope)| numbered(scope.parent?))
+    }
+}
+
+/// What a file imports and refers to. `None` if it has no grammar, or is too large or tangled.
+pub fn of(path: &Path, text: &str) -> Option<Usage> {
+    let language = Language::of(path, text)?;
+    let tree = language.parse(text)?;
+    let matches = captures::find(language, tree.root_node(), text)?;
+    let syntax = expressions::Syntax::new(&matches, text);
+    let mut file = scopes::Builder::new(language, &matches, &syntax);
+    file.usage.clean = !tree.root_node().has_error();
+    for found in &matches {
+        imports::record(&mut file, found);
+    }
+    Some(file.finish(&matches))
+}

@@ -1,0 +1,3 @@
+[(jsx_opening_element name: (_) @callee) (jsx_self_closing_element name: (_) @callee)]
+(jsx_closing_element name: (identifier) @ignore)
+(jsx_attribute (property_identifier) @ignore)

@@ -1,0 +1,37 @@
+//! `get_edit_context`: a definition's source with its callers, callees and tests, in one turn.
+
+use super::graph::{Named, UNSEEN, answer, dependency_listing, subject, tool};
+use super::graph_sites::{by_certainty, listing};
+use super::{Codebase, looking, source};
+use crate::code::graph::{Certainty, Site};
+use crate::tools::Failure;
+use crate::tools::call::Call;
+use crate::tools::registry::{Tool, schema_of};
+
+/// The tool.
+pub const TOOL: Tool = tool!(
+    "get_edit_context",
+    "Use before changing a definition: its source, callers, callees and tests.",
+    Named,
+    run
+);
+
+async fn run(call: Call<'_>) -> Result<String, Failure> {
+    let Named { name } = call.arguments()?;
+    let codebase = Codebase::open(call).await?;
+    let found = subject(&codebase, &name).await?;
+    let source = source::of(&codebase, &found, codebase.room("source-budget"))?;
+    let room = codebase.room("code-budget") / 3;
+    Ok(answer(&codebase, |graph| {
+        let sites =
+            graph.dependents(&found).into_iter().filter(|it| it.certainty != Certainty::Other);
+        let (tests, users): (Vec<Site>, Vec<Site>) = sites.partition(|site| site.in_test);
+        let part = |sites: &[Site], noun: &str| match sites {
+            [] => format!("No use was found{noun}.\n"),
+            _ => listing(&by_certainty(sites, noun), room, "get_dependents lists more."),
+        };
+        let (users, tests) = (part(&users, " outside tests"), part(&tests, " in tests"));
+        let uses = dependency_listing(&graph.dependencies(&found), room);
+        format!("{}\n\n{users}{tests}It uses:\n{uses}{UNSEEN}", source.trim_end())
+    }))
+}

@@ -1,0 +1,385 @@
+//! References between definitions: who is certain, who is possible, and what is left out.
+
+use crate::sandbox::Sandbox;
+
+fn project(files: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (path, text) in files {
+        sandbox.write(path, text);
+    }
+    sandbox
+}
+
+fn code(sandbox: &Sandbox, words: &[&str]) -> String {
+    let output = sandbox.run(&[&["code"], words].concat());
+    assert_eq!(output.code, 0, "{words:?}: {}", output.stderr);
+    output.stdout
+}
+
+/// The `path:line` of each site under the headings that start with `heading`.
+fn sites(answer: &str, heading: &str) -> Vec<String> {
+    let (mut inside, mut sites) = (false, Vec::new());
+    for row in answer.lines() {
+        match row.split_once(": ") {
+            _ if row.ends_with("):") => inside = row.starts_with(heading),
+            Some((path, lines)) if inside && !row.starts_with('[') => {
+                sites.extend(lines.split(", ").map(|line| format!("{path}:{line}")));
+            }
+            _ => {}
+        }
+    }
+    sites.sort();
+    sites.dedup();
+    sites
+}
+
+/// Checks the dependents of `name` against the lines that end in `YES`, `MAYBE` and `NO`.
+fn check(name: &str, files: &[(&str, &str)]) {
+    let answer = code(&project(files), &["dependents", name, "--all"]);
+    for (mark, heading) in [(" YES", "Certain"), (" MAYBE", "Possible"), (" NO", "Same name")] {
+        let marked = files.iter().flat_map(|(path, text)| {
+            let lines = (1..).zip(text.lines()).filter(|(_, line)| line.ends_with(mark));
+            lines.map(move |(number, _)| format!("{path}:{number}"))
+        });
+        let mut marked: Vec<String> = marked.collect();
+        marked.sort();
+        assert_eq!(sites(&answer, heading), marked, "{heading}:\n{answer}");
+    }
+}
+
+#[test]
+fn python_functions_are_followed_through_imports_and_scopes() {
+    check(
+        "lib/core.py:load",
+        &[
+            ("lib/core.py", "def load():\n    return load() # YES\n"),
+            (
+                "lib/__init__.py",
+                "from .core import load as fetch # YES\nfrom .core import *\nfrom . import core\n",
+            ),
+            ("a.py", "\u{feff}from lib import fetch # YES\r\nfetch() # YES\r\n"),
+            (
+                "b.py",
+                "import json, lib.core\nfrom lib import load # YES
+lib.core.load() # YES
+json.load() # NO
+def shadowed(load):
+    load() # NO
+def default(load=load): # YES
+    pass
+def unknown(thing):
+    thing.load(load=1) # MAYBE
+    [load for load in thing] # NO
+    f'{load()}' # YES
+class K:
+    def load(self):
+        load() # YES
+        self.load() # NO
+",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn callers_of_a_method_are_not_those_of_its_namesakes() {
+    check(
+        "Cart.total",
+        &[
+            (
+                "shop.py",
+                "class Base:\n    def total(self): pass\n    def show(self):
+        self.total() # MAYBE
+class Cart(Base):
+    def total(self):
+        super().total() # NO
+    @classmethod
+    def make(cls):
+        cls().total() # YES
+    @staticmethod
+    def helper(other):
+        other.total() # MAYBE
+class Order:
+    def total(self): pass
+",
+            ),
+            (
+                "use.py",
+                "from shop import Cart, Order, Base
+class Plain(Base): pass
+class Gift(Plain, Cart):
+    def __init__(self):
+        self.order = Order()
+    def go(self, typed: Cart, untyped):
+        self.total() # YES
+        typed.total() # YES
+        Cart.total(self) # YES
+        self.order.total() # NO
+        untyped.total() # MAYBE
+        either = Cart()
+        if untyped: either = Order()
+        either.total() # MAYBE
+        untyped = untyped.copy()
+",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn calling_a_class_calls_its_constructor() {
+    check(
+        "A.__init__",
+        &[("a.py", "class A:\n    def __init__(self): pass\nA() # YES\nisinstance(1, A)\n")],
+    );
+}
+
+#[test]
+fn rust_is_followed_through_modules_impls_and_macros() {
+    let library = [
+        ("Cargo.toml", "[package]\nname = \"my-shop\"\n"),
+        ("src/lib.rs", "mod cart;\nmod sums;\npub use cart::{Cart as Basket, Order};\n"),
+        (
+            "src/cart.rs",
+            "pub struct Cart { total: u8 }\npub struct Order;
+impl Cart { pub fn new() -> Self { todo!() } }\nimpl Order { pub fn total(&self) {} }\n",
+        ),
+        (
+            "src/sums.rs",
+            "use super::cart::*;\nimpl Cart {\n    pub fn total(&self) {}
+    fn twice(&self, order: &Order) {
+        self.total(); // YES
+        Self::total(self); // YES
+        order.total(); // NO
+    }\n}\n",
+        ),
+        (
+            "tests/a.rs",
+            "use my_shop::{self, Basket};\nfn t() {\n    let cart = Basket::new();
+    assert_eq!(cart.total(), 1); // YES
+    let cart = cart.other();
+    cart.total(); // MAYBE
+}\n",
+        ),
+    ];
+    check("sums.rs:total", &library);
+    check(
+        "src/run.rs:run",
+        &[
+            ("src/run.rs", "pub fn run() {}\n"),
+            (
+                "src/main.rs",
+                "mod run;\nuse run::run; // YES\nfn main() {
+    let run = run(); // YES
+    run(); // NO
+}\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn typescript_is_followed_through_barrels_defaults_and_this() {
+    check(
+        "src/lib/sum.ts:sum",
+        &[
+            ("src/lib/sum.ts", "export default function sum() {}\nexport { sum as add }; // YES\n"),
+            ("src/lib/index.ts", "export * from './sum.js';\n"),
+            (
+                "src/a.tsx",
+                "import plus from './lib/sum'; // YES\nimport * as lib from './lib';
+plus(); // YES
+lib.add(); // YES
+const f = (sum: any) => sum(); // NO
+",
+            ),
+            ("src/b.js", "const { add } = require('./lib'); // YES\nadd(); // YES\n"),
+            ("src/c.ts", "import { sum } from '@alias/lib'; // MAYBE\nsum(); // MAYBE\n"),
+        ],
+    );
+    check(
+        "Cart.total",
+        &[(
+            "a.ts",
+            "interface Priced { total(): void }
+class Cart { total() {} }\nclass Gift extends Cart {\n  go(priced: Priced) {
+    [1].map(() => this.total()); // YES
+    [1].map(function () { this.total() }); // MAYBE
+    new Cart().total(); // YES
+    priced.total(); // MAYBE
+  }\n}\n",
+        )],
+    );
+}
+
+#[test]
+fn go_is_followed_through_packages_and_receivers() {
+    check(
+        "Cart.Total",
+        &[
+            ("go.mod", "module example.com/shop\n"),
+            (
+                "cart/cart.go",
+                "package cart\ntype Cart struct{}\ntype Order struct{}
+func New() (*Cart, error) { return nil, nil }\nfunc (o Order) Total() {}\n",
+            ),
+            ("cart/sum.go", "package cart\nfunc (c *Cart) Total() {\n\tc.Total() // YES\n}\n"),
+            (
+                "main.go",
+                "package main\nimport \"example.com/shop/cart\"
+type Gift struct{ cart.Cart }\ntype Priced interface{ Total() }
+func run(gift Gift, order cart.Order, priced Priced) {
+\tmade, _ := cart.New()
+\tmade.Total() // YES
+\tgift.Total() // YES
+\torder.Total() // NO
+\tpriced.Total() // MAYBE
+}\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn the_other_languages_are_certain_within_a_class_or_file() {
+    for file in [
+        (
+            "A.java",
+            "class A {\n void work() {}\n void go(B b) {\n  work(); // YES\n  b.work(); // MAYBE\n }\n}\n",
+        ),
+        (
+            "a.c",
+            "void work(void) {}\nvoid go(struct b *b) {\n work(); // YES\n b->work(); // MAYBE\n}\n",
+        ),
+        (
+            "a.cpp",
+            "class A {\n void work() {}\n void go(B b) {\n  this->work(); // YES\n  b.work(); // MAYBE\n }\n};\n",
+        ),
+        (
+            "A.cs",
+            "class A {\n void work() {}\n void go(B b) {\n  this.work(); // YES\n  b?.work(); // MAYBE\n }\n}\n",
+        ),
+        (
+            "a.rb",
+            "class A\n def work; end\n def go(b)\n  work # YES\n  b.work # MAYBE\n end\nend\n",
+        ),
+        (
+            "a.php",
+            "<?php class A {\n function work() {}\n function go($work) {\n  $this->work(); // YES\n  $work->work(); // MAYBE\n }\n}\n",
+        ),
+        (
+            "a.kt",
+            "class A {\n fun work() {}\n fun go(b: B) {\n  work() // YES\n  b.work() // MAYBE\n }\n}\n",
+        ),
+        (
+            "a.swift",
+            "class A {\n func work() {}\n func go(b: B) {\n  self.work() // YES\n  b.work() // MAYBE\n }\n}\n",
+        ),
+        ("a.sh", "work() { :; }\nwork now # YES\ntrap work EXIT # YES\n"),
+    ] {
+        check("work", &[file]);
+    }
+}
+
+const LAYERS: &[(&str, &str)] = &[
+    ("low.py", "def low():\n    pass\n"),
+    ("mid.py", "from low import low\nclass Mid:\n    def middle(self):\n        low()\n"),
+    ("top.py", "def top(thing):\n    thing.middle()\n"),
+    ("tests/test_top.py", "import top\ndef test_top():\n    top.top(1)\n"),
+];
+
+#[test]
+fn impact_is_transitive_and_names_the_tests() {
+    let sandbox = project(LAYERS);
+    let answer = code(&sandbox, &["impact", "low", "--all"]);
+    assert_eq!(sites(&answer, "Direct uses, certain"), ["mid.py:1", "mid.py:4"]);
+    assert_eq!(sites(&answer, "Indirect uses, possible"), ["top.py:2"]);
+    assert_eq!(sites(&answer, "Tests, possible"), ["tests/test_top.py:3"]);
+    assert!(
+        code(&sandbox, &["impact", "low", "--depth", "1"]).contains("Not complete: 1 definition")
+    );
+}
+
+#[test]
+fn a_chain_marks_its_uncertain_links() {
+    let sandbox = project(LAYERS);
+    assert_eq!(
+        code(&sandbox, &["chain", "top", "low"]),
+        "top at top.py:2 possibly calls\nMid.middle at mid.py:4 calls\nlow (low.py:1)\n"
+    );
+    assert!(code(&sandbox, &["chain", "low", "top"]).starts_with("No chain"));
+}
+
+#[test]
+fn edit_context_has_source_callers_callees_and_tests() {
+    let answer = code(&project(LAYERS), &["context", "top"]);
+    for part in [
+        "2\t    thing.middle()",
+        "tests/test_top.py: 3 in test_top",
+        "possibly Mid.middle (mid.py:3)",
+    ] {
+        assert!(answer.contains(part), "{part}: {answer}");
+    }
+    assert!(
+        code(&project(LAYERS), &["dependencies", "middle"]).contains("\nlow (low.py:1) def low()")
+    );
+}
+
+#[test]
+fn cycles_leave_out_imports_inside_functions() {
+    let sandbox = project(&[
+        ("a.py", "import b\nimport c\n"),
+        ("b.py", "\nfrom a import x\n"),
+        ("c.py", "def late():\n    import a\n"),
+    ]);
+    assert!(
+        code(&sandbox, &["cycles"])
+            .starts_with("1 import cycle found.\na.py:1 -> b.py:2 -> a.py\n")
+    );
+}
+
+#[test]
+fn definitions_that_lead_to_themselves_end() {
+    check(
+        "work",
+        &[
+            (
+                "a.py",
+                "from b import *\nclass A(B): pass\nclass B(A):\n    def go(self):\n        self.work() # MAYBE\n",
+            ),
+            (
+                "b.py",
+                "from a import *\nx = y\ny = x\nx.work() # MAYBE\nz.work() # MAYBE\nclass C:\n    def work(self): pass\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn an_answer_says_which_files_it_could_not_search() {
+    let sandbox = project(LAYERS);
+    sandbox.write("broken.py", "low()\ndef (:\n");
+    sandbox.write("vault/hidden.py", "from low import low\ndef classified(): low()\n");
+    sandbox.policy("rule vault {\n path \"vault/**\"\n block \"No.\"\n}\n");
+    for tool in ["dependents", "impact", "context"] {
+        let answer = code(&sandbox, &[tool, "low"]);
+        assert!(answer.contains("Not complete: 1 file left out by rule vault"), "{answer}");
+        assert!(answer.contains("did not parse cleanly: broken.py"), "{answer}");
+        assert!(!answer.contains("classified") && !answer.contains("hidden.py"), "{answer}");
+    }
+}
+
+#[test]
+fn a_long_answer_names_every_file_and_pages_give_every_site() {
+    let sandbox = project(&[("low.py", "def low(): pass\n")]);
+    for file in 0..9 {
+        sandbox.write(format!("use{file}.py"), "x.low()\n".repeat(50));
+    }
+    sandbox.policy("threshold code-budget 100\nthreshold graph-page-budget 200\n");
+    let answer = code(&sandbox, &["dependents", "low"]);
+    assert!((0..9).all(|file| answer.contains(&format!("use{file}.py"))), "{answer}");
+    assert!(answer.contains("[Lines cut for"), "{answer}");
+    let pages =
+        (1..6).map(|page| code(&sandbox, &["dependents", "low", "--page", &page.to_string()]));
+    assert_eq!(pages.map(|page| sites(&page, "Possible").len()).sum::<usize>(), 450);
+}
