@@ -71,6 +71,9 @@ def unknown(thing):
     thing.load(load=1) # MAYBE
     [load for load in thing] # NO
     f'{load()}' # YES
+def kept(thing):
+    load = thing.load # MAYBE
+    load() # MAYBE
 class K:
     def load(self):
         load() # YES
@@ -172,6 +175,7 @@ impl Cart { pub fn new() -> Self { todo!() } }\nimpl Order { pub fn total(&self)
                 "mod run;\nuse run::run; // YES\nfn main() {
     let run = run(); // YES
     run(); // NO
+    run!(); // MAYBE
 }\n",
             ),
         ],
@@ -190,6 +194,13 @@ fn typescript_is_followed_through_barrels_defaults_and_this() {
                 "import plus from './lib/sum'; // YES\nimport * as lib from './lib';
 plus(); // YES
 lib.add(); // YES
+const o = { plus() {
+  plus() // YES
+} };
+function g(from: any) {
+  const { sum } = from; // MAYBE
+  sum(); // MAYBE
+}
 const f = (sum: any) => sum(); // NO
 ",
             ),

@@ -6,7 +6,7 @@ use super::names::Want;
 use super::{Body, Graph, Place, Value, is_resolved_in_full};
 use crate::code::index::{File, Found};
 use crate::code::language::Language;
-use crate::code::references::{Reference, Role, ScopeKind, Step, Usage};
+use crate::code::references::{Meaning, Reference, Role, ScopeKind, Step, Usage};
 
 /// The methods that calling a class runs.
 pub(super) const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
@@ -173,6 +173,7 @@ impl<'i> Graph<'i> {
                 }
             }
             _ if !in_full => Certainty::Possible,
+            Value::Bound(places, _) if places.iter().any(holds_namesake) => Certainty::Possible,
             Value::Bound(_, Some(class)) if is_member && self.may_dispatch(class, target) => {
                 Certainty::Possible
             }
@@ -205,6 +206,14 @@ impl<'i> Graph<'i> {
                 || lineage.contains(&Some(class))
                 || (is_mixin && !self.lineage(class).contains(&Some(owner))))
     }
+}
+
+/// Whether a variable was given something of its own name, as in `get = cache.get`.
+fn holds_namesake(place: &Place) -> bool {
+    let (Meaning::Variable(Some(value)) | Meaning::Field(Some(value))) = &place.binding.meaning else {
+        return false;
+    };
+    matches!(value.steps.as_slice(), [_, .., Step::Name(last)] if last == place.name)
 }
 
 fn is_in_test(file: &File, usage: &Usage, reference: &Reference) -> bool {

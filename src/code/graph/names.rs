@@ -169,6 +169,10 @@ impl Graph<'_> {
                         places = vec![latest];
                     }
                 }
+                // An object literal's methods are reached only through the object.
+                _ if scope.kind == ScopeKind::Detached && language.is_ecmascript() => {
+                    places.retain(|it| self.kind_of(it).is_none());
+                }
                 // Of a type's own names, only its type parameters are in scope.
                 _ if is_type && (is_resolved_in_full(language) || language == Language::Php) => {
                     places.retain(|it| matches!(it.binding.meaning, Meaning::Variable(_)));

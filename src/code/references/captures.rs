@@ -13,7 +13,7 @@
 //! | `type`, `value`, `after` | A variable's type, its value, and the node it takes effect after |
 //! | `receiver`, `outside` | A parameter that is `self`; a name declared `global` |
 //! | `from`, `imported`, `alias`, `star`, `default`, `exported` | The parts of an import or export |
-//! | `use`, `tokens`, `assigned` | A Rust `use` tree; a macro's arguments; the `self` of `self.x = …` |
+//! | `use`, `tokens`, `assigned` | A Rust `use` tree; a macro's arguments; a binding that is also a use |
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};

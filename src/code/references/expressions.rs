@@ -135,9 +135,9 @@ fn read_tokens<'t>(
         }
         match before(1).map(|token| token.kind()) {
             Some(joint @ ("." | "::")) => receivers.insert(token.id(), (before(2), joint == "::")),
-            // A field's label, or something that the macro defines.
+            // Something that the macro defines, a field's label, or another macro.
             Some("fn" | "let") => receivers.insert(token.id(), (None, false)),
-            _ if opener == Some(":") => receivers.insert(token.id(), (None, false)),
+            _ if matches!(opener, Some(":" | "!")) => receivers.insert(token.id(), (None, false)),
             _ => None,
         };
     }

@@ -12,9 +12,9 @@ pub(super) fn record<'t>(file: &mut Builder<'_, 't>, found: &Match<'t>) {
     if let Some(tree) = found.get("use") {
         return use_tree(file, tree);
     }
-    if let Some(name) = found.get("exported") {
+    if let Some((name, keyword)) = found.get("exported").zip(found.get("alias")) {
         // The name is the definition's own, not a use of it.
-        add(file, name, "", Some(file.syntax.text(name)), Some("default"));
+        add(file, keyword, "", Some(file.syntax.text(name)), Some("default"));
         file.usage.references.pop();
         return;
     }

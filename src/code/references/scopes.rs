@@ -139,6 +139,8 @@ impl<'s, 't> Builder<'s, 't> {
         });
         let value = declared.or_else(|| found.get("value").map(|node| self.expression(node)));
         for (capture, node) in found.all() {
+            // `self.x = …` and `const { x } = …` also use an `x` that is already there.
+            let is_also_use = found.get("assigned").is_some() && !self.taken.contains(&node.id());
             let here = |file: &Self| file.scope_at(node.start_byte());
             match capture {
                 "binds" => self.declare(here(self), node, from, Meaning::Variable(value.clone())),
@@ -147,14 +149,13 @@ impl<'s, 't> Builder<'s, 't> {
                     let Some(holder) = self.holder(node) else { continue };
                     let meaning = Meaning::Field(value.clone());
                     self.declare(holder, node, 0, meaning);
-                    // `self.x = …` also uses whatever `x` already is.
-                    if found.get("assigned").is_some() {
-                        self.taken.remove(&node.id());
-                    }
                 }
                 "pattern" => self.destructure(node, from),
                 "ignore" => drop(self.taken.insert(node.id())),
                 _ => {}
+            }
+            if is_also_use {
+                self.taken.remove(&node.id());
             }
         }
     }

@@ -22,7 +22,8 @@
 (arrow_function parameter: (identifier) @binds)
 (catch_clause parameter: (identifier) @binds)
 (for_in_statement left: (identifier) @binds)
-(shorthand_property_identifier_pattern) @binds
+(shorthand_property_identifier_pattern) @property
+(shorthand_property_identifier_pattern) @binds @value @assigned
 [(pair_pattern value: (identifier) @binds) (array_pattern (identifier) @binds) (rest_pattern (identifier) @binds) (assignment_pattern left: (identifier) @binds)]
 
 (import_statement (import_clause (identifier) @default) source: (_) @from)

@@ -6,7 +6,10 @@
 [(field_initializer field: (_) @property) (field_pattern name: (field_identifier) @property)]
 (call_expression function: (_) @callee) @call
 (struct_expression name: (_) @callee) @call
+; Macros have names and scoping of their own, which are not followed.
+(macro_invocation macro: (identifier) @property)
 (macro_invocation macro: (_) @callee)
+(attribute . (identifier) @property)
 [(token_tree) (token_repetition)] @tokens
 (generic_function function: (_) @inner) @same
 (generic_type type: (_) @inner) @same

@@ -1,0 +1,37 @@
+// Prints, for each function and method under a folder, the lines that TypeScript says use it.
+// Usage: node graph_truth.cjs TYPESCRIPT_PACKAGE FOLDER
+const path = require("node:path");
+const ts = require(path.resolve(process.argv[2]));
+
+const root = path.resolve(process.argv[3]);
+const files = ts.sys.readDirectory(root, [".ts", ".tsx"]);
+const program = ts.createProgram(files, { target: ts.ScriptTarget.ESNext, strict: true, moduleResolution: ts.ModuleResolutionKind.Node10 });
+const checker = program.getTypeChecker();
+const uses = new Map();
+
+function place(node) {
+  const file = node.getSourceFile();
+  return `${path.relative(root, file.fileName)}:${file.getLineAndCharacterOfPosition(node.getStart()).line + 1}`;
+}
+
+function isDefinition(node) {
+  return (ts.isFunctionDeclaration(node) || ts.isMethodDeclaration(node)) && node.name && node.body;
+}
+
+function visit(node) {
+  if (isDefinition(node) && !uses.has(place(node.name))) uses.set(place(node.name), []);
+  if (ts.isIdentifier(node)) {
+    const isShorthand = ts.isShorthandPropertyAssignment(node.parent);
+    let symbol = isShorthand ? checker.getShorthandAssignmentValueSymbol(node.parent) : checker.getSymbolAtLocation(node);
+    if (symbol && symbol.flags & ts.SymbolFlags.Alias) symbol = checker.getAliasedSymbol(symbol);
+    const declarations = symbol?.declarations ?? [];
+    for (const definition of declarations.includes(node.parent) ? [] : declarations.filter(isDefinition)) {
+      const key = place(definition.name);
+      uses.set(key, [...(uses.get(key) ?? []), place(node)]);
+    }
+  }
+  ts.forEachChild(node, visit);
+}
+
+for (const file of files) visit(program.getSourceFile(file));
+console.log(JSON.stringify(Object.fromEntries([...uses].filter(([key]) => !key.startsWith("..")))));
