@@ -189,7 +189,10 @@ def main() -> None:
         if options.language == "python":
             rows = python(asker, options.seed, options.judged)
         elif options.language == "rust":
-            rows = against(rust_truth(root, home.home / "marked"), asker, options.seed)
+            truth = rust_truth(root, home.home / "marked")
+            for folder in ["tests", "benches", "examples"]:  # rustc has not read these.
+                shutil.rmtree(root / folder, ignore_errors=True)
+            rows = against(truth, asker, options.seed)
         else:
             rows = against(typescript_truth(root, options.compiler.resolve()), asker, options.seed)
         print_table(["Measure", "Sites", "Share"], list(rows))

@@ -210,7 +210,8 @@ impl<'i> Graph<'i> {
 
 /// Whether a variable was given something of its own name, as in `get = cache.get`.
 fn holds_namesake(place: &Place) -> bool {
-    let (Meaning::Variable(Some(value)) | Meaning::Field(Some(value))) = &place.binding.meaning else {
+    let (Meaning::Variable(Some(value)) | Meaning::Field(Some(value))) = &place.binding.meaning
+    else {
         return false;
     };
     matches!(value.steps.as_slice(), [_, .., Step::Name(last)] if last == place.name)
