@@ -183,6 +183,17 @@ impl Cart { pub fn new() -> Self { todo!() } }\nimpl Order { pub fn total(&self)
 }
 
 #[test]
+fn a_method_named_like_a_keyword_is_found_in_a_macro() {
+    for name in ["char", "default", "union"] {
+        let text = format!(
+            "struct A;\nimpl A {{\n fn {name}(&self) {{}}\n fn go(&self) {{\n  \
+             assert!(self.{name}()); // YES\n  assert!(A::{name}(self)); // YES\n }}\n}}\n"
+        );
+        check(name, &[("src/lib.rs", &text)]);
+    }
+}
+
+#[test]
 fn typescript_is_followed_through_barrels_defaults_and_this() {
     check(
         "src/lib/sum.ts:sum",

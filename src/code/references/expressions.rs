@@ -126,7 +126,10 @@ fn read_tokens<'t>(
     called: &mut HashSet<usize>,
 ) {
     let tokens: Vec<Node> = tree.children(&mut tree.walk()).collect();
-    for (index, token) in tokens.iter().enumerate().filter(|(_, it)| it.kind() == "identifier") {
+    let is_name = |token: &Node| {
+        matches!(token.kind(), "identifier" | "primitive_type" | "default" | "union")
+    };
+    for (index, token) in tokens.iter().enumerate().filter(|(_, token)| is_name(token)) {
         let before = |count| tokens.get(index.checked_sub(count)?).copied();
         let next = tokens.get(index + 1);
         let opener = next.map(|next| next.child(0).unwrap_or(*next).kind());

@@ -11,6 +11,8 @@
 (macro_invocation macro: (_) @callee)
 (attribute . (identifier) @property)
 [(token_tree) (token_repetition)] @tokens
+; Among tokens, these names of methods are read as keywords.
+(token_tree ["." "::"] . [(primitive_type) "default" "union"] @name)
 (generic_function function: (_) @inner) @same
 (generic_type type: (_) @inner) @same
 (reference_type type: (_) @inner) @same
