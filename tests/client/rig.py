@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def install_client() -> Path:
     return client
 
 
-def call(name: str, **arguments: object) -> Json:
+def call(name: str, /, **arguments: object) -> Json:
     """A tool call for the model to make."""
     return {"name": name, "input": arguments}
 
@@ -141,10 +142,12 @@ class ClientTest(unittest.TestCase):
         folder: str = ".",
         subagents: dict[str, list[Json]] | None = None,
         options: tuple[str, ...] = (),
+        launcher: Sequence[str] = (),
     ) -> Conversation:
         """Have the model make `calls`. Any that would prompt the user comes back as an error."""
         scenario = {
             "argv": [
+                *launcher,
                 str(install_client()),
                 "-p",
                 "Begin.",
