@@ -20,6 +20,11 @@ const COMMANDS: &[(&str, &str, &[&str])] = &[
     ("impact", "get_change_impact", &["name"]),
     ("chain", "get_call_chain", &["name", "to"]),
     ("cycles", "find_import_cycles", &["path"]),
+    ("edit", "edit_symbol", &["name", "source"]),
+    ("changes", "detect_breaking_changes", &["ref"]),
+    ("dead", "find_dead_code", &["path"]),
+    ("config", "analyze_config", &["path"]),
+    ("batch", "batch", &["calls"]),
 ];
 
 /// The words are parsed apart, so that no other command pays for making the schemas.

@@ -2,7 +2,9 @@
 //!
 //! Everything here but the index and the graph is a pure function of a file's name and text.
 
+pub mod audit;
 mod definitions;
+pub mod edit;
 mod entry;
 pub mod graph;
 pub mod index;

@@ -72,6 +72,12 @@ pub const TOOLS: &[(&str, Option<Kind>)] = &[
     (BULK_READ, Some(Kind::Read)),
     // It reads some paths and edits another, so only its operations have a kind.
     (CODE_WRITE, None),
+    // Likewise, it searches many files and edits one.
+    ("edit_symbol", None),
+    ("analyze_config", Some(Kind::Search)),
+    ("batch", Some(Kind::Mcp)),
+    ("detect_breaking_changes", Some(Kind::Search)),
+    ("find_dead_code", Some(Kind::Search)),
     ("cache_stats", Some(Kind::Mcp)),
     ("discover", Some(Kind::Mcp)),
     ("find_tools", None),

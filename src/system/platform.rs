@@ -165,3 +165,10 @@ pub fn reports_changes_in_order(folder: &std::path::Path) -> bool {
     cfg!(target_os = "linux")
         && rustix::fs::statfs(folder).is_ok_and(|system| !SHARED.contains(&(system.f_type as u32)))
 }
+
+/// Gives `file` the owner and group of `original`, as far as this user may.
+pub fn copy_owner(original: &std::fs::Metadata, file: &std::fs::File) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    fchown(file, None, Some(original.gid())).ok();
+    fchown(file, Some(original.uid()), None).ok();
+}

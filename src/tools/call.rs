@@ -23,6 +23,8 @@ pub struct Tally {
     pub printed_instead: u64,
     /// The bytes that the agent would have had to write itself.
     pub written_instead: u64,
+    /// The bytes of its answer that other calls gave, and were charged for.
+    pub relayed: usize,
     /// The question put to a worker.
     pub question: Option<String>,
     /// The capture that holds what was left out, or that was recalled.

@@ -126,7 +126,7 @@ fn shared_worker<'g>(
 
 /// Whether a new file may be made at `target`, which the caller spelt as `written`.
 fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failure> {
-    let (root, dirs, path) = (&gate.project.root, &gate.dirs, target.path());
+    let (root, path) = (&gate.project.root, target.path());
     let spelt = gate.site().absolute(written);
     // A link on the way to the project, such as macOS's `/tmp`, is no part of it.
     let leads_to_project = |link: &Path| {
@@ -135,13 +135,11 @@ fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failu
     };
     let has_link =
         |path: &Path| path.ancestors().any(|part| part.is_symlink() && !leads_to_project(part));
-    let settings = [&dirs.claude, &dirs.config, &dirs.data, &dirs.state, &dirs.cache];
-    let holds_settings = |folder| path.starts_with(&folder) && !root.starts_with(&folder);
     let why = if !path.starts_with(root) {
         "is outside the project"
     } else if [&spelt, &files::normalize(&spelt), path].into_iter().any(has_link) {
         "is reached through a symlink"
-    } else if settings.into_iter().map(|folder| files::resolve(folder)).any(holds_settings) {
+    } else if is_among_settings(gate, path) {
         "is among the agent's or tokenpolicy's own files"
     } else if is_protected_in_lower_case(gate, target) {
         "is among the settings, hooks or policies"
@@ -151,6 +149,13 @@ fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failu
     Err(Failure::Refused(format!(
         "{written} {why}. Choose another target, or use the client's own Write."
     )))
+}
+
+/// Whether `path` is in one of the agent's folders or ours, other than one that holds the project.
+pub(super) fn is_among_settings(Gate { dirs, project, .. }: &Gate, path: &Path) -> bool {
+    let settings = [&dirs.claude, &dirs.config, &dirs.data, &dirs.state, &dirs.cache];
+    let holds = |folder| path.starts_with(&folder) && !project.root.starts_with(&folder);
+    settings.into_iter().map(|folder| files::resolve(folder)).any(holds)
 }
 
 /// Some file systems take `.GIT` for `.git`, and rules on paths do not.

@@ -60,6 +60,11 @@ pub const TOOLS: &[Tool] = &[
     code::graph::IMPACT,
     code::graph::CHAIN,
     code::graph::CYCLES,
+    code::edit::TOOL,
+    code::audit_changes::TOOL,
+    code::audit_unused::TOOL,
+    code::audit_config::TOOL,
+    super::batch::TOOL,
 ];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.

@@ -11,6 +11,7 @@
 
 mod agent;
 mod agreement;
+mod audit;
 mod bad_input;
 mod bulk_read;
 mod check;
@@ -18,6 +19,7 @@ mod code;
 mod code_write;
 mod discover;
 mod docs;
+mod editing;
 mod gateway;
 mod graph;
 mod history;

@@ -30,7 +30,8 @@ impl<'g> Receipt<'g> {
     /// Records the call with what its caller gets.
     pub fn close(mut self, result: &Result<String, Failure>) {
         let bytes = result.as_ref().map_or_else(|failure| failure.to_string().len(), String::len);
-        self.row.delivered = baseline::tokens(bytes as u64);
+        let relayed = self.tally.get_mut().map_or(0, |tally| tally.relayed);
+        self.row.delivered = baseline::tokens(bytes.saturating_sub(relayed) as u64);
         // The report on a command that failed is a result like any other.
         self.command_failed = matches!(result, Err(Failure::Exited { .. }));
         self.row.failed = result.is_err() && !self.command_failed;

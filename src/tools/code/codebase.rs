@@ -115,13 +115,18 @@ impl<'c> Codebase<'c> {
                 true
             }
             Standing::Asks(rule) | Standing::Refused(rule) => {
-                self.record().withheld.insert(file.name.clone(), rule);
+                self.withhold(file.name.clone(), rule);
                 false
             }
         }
     }
 
-    /// The same, for a file whose absence leaves no gap in the answer.
+    /// Counts a file among those that a rule has left out.
+    pub fn withhold(&self, file: String, rule: String) {
+        self.record().withheld.insert(file, rule);
+    }
+
+    /// Like [`Self::may_show`], for a file whose absence leaves no gap in the answer.
     pub fn allows(&self, file: &File) -> bool {
         matches!(self.standing(file), Standing::Open(_))
     }

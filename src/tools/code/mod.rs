@@ -1,7 +1,13 @@
 //! The tools that navigate code, and what they share: the index as one call may see it.
 
+pub mod audit_changes;
+pub mod audit_config;
+mod audit_report;
+pub mod audit_unused;
 mod codebase;
 pub mod context;
+pub mod edit;
+mod edit_guard;
 pub mod find;
 pub mod graph;
 mod graph_sites;

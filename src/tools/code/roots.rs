@@ -50,6 +50,11 @@ fn bar(progress: &Progress) -> String {
     format!("indexing [{filled:BAR_WIDTH$}] {done}/{total} files")
 }
 
+/// The settings for the project's own root.
+pub fn own(gate: &Gate) -> Settings {
+    roots(gate).0
+}
+
 /// The settings for the project's own root, and for each other.
 fn roots(gate: &Gate) -> (Settings, Vec<Settings>) {
     let is_worktree = |folder: &Path| main_checkout(folder).is_some();

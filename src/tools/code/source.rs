@@ -88,6 +88,7 @@ pub fn of(codebase: &Codebase, found: &Found, room: usize) -> Result<String, Fai
         rest = format!("[Partial: lines {from}-{last} are not shown. {rest} for the rest.]");
     }
     judge_size(codebase, found, lines)?;
+    super::edit_guard::remember(found, &text);
     codebase.call.tally().read_instead.push((file.path.clone(), Size::of(text.as_bytes())));
     Ok(format!("{}:{first}-{last} {}\n{source}{rest}", file.name, found.qualified()))
 }

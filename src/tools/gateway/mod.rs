@@ -52,6 +52,7 @@ struct Query {
 /// A relay's arguments.
 #[derive(Deserialize, JsonSchema)]
 pub struct Relayed {
+    #[serde(alias = "tool")]
     name: String,
     #[serde(default)]
     #[schemars(with = "Option<Input>")]

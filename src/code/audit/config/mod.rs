@@ -1,0 +1,135 @@
+//! What is amiss in configuration files. Nothing here returns a value, only keys and lines.
+
+mod keys;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::system::secrets;
+
+/// Variables that a shell, the system or a toolchain sets, and how the names of others start.
+const AMBIENT: &str = "HOME PATH PWD USER USERNAME LOGNAME SHELL TERM LANG TZ TMPDIR TEMP TMP CI \
+    HOSTNAME EDITOR PAGER COLUMNS APPDATA LOCALAPPDATA USERPROFILE NO_COLOR OUT_DIR NODE_ENV \
+    LC_* XDG_* CARGO_* GITHUB_* npm_*";
+
+/// The ways in which code asks for an environment variable by a literal name.
+static READS: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+    Regex::new(
+        r#"(?x-u) (?: (?: (?:os\.)?environ(?:\.get)? | [gG]et[eE]nv | LookupEnv | env::var(?:_os)? | \benv!? | _env!
+            | ENV(?:\.fetch)? | \.env(?:\.get)? | GetEnvironmentVariable | \.environment )
+            [(\[] \s* ["'] | (?: process | import\.meta | Bun ) \.env \??\. )
+          ([A-Za-z_]\w*) (["']?\]?\ *=(?u:[^=]) | \()?"#,
+    )
+});
+
+/// A kind of configuration file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant is a format's name")]
+pub enum Format {
+    Json,
+    Yaml,
+    Toml,
+    Ini,
+    Env,
+}
+
+impl Format {
+    /// The format that a file's name implies.
+    pub fn of(name: &str) -> Option<Self> {
+        let name = name.rsplit('/').next()?.to_ascii_lowercase();
+        match name.rsplit_once('.')?.1 {
+            "json" | "jsonc" => Some(Self::Json),
+            "yaml" | "yml" => Some(Self::Yaml),
+            "toml" => Some(Self::Toml),
+            "ini" | "cfg" | "properties" => Some(Self::Ini),
+            "env" => Some(Self::Env),
+            _ => name.starts_with(".env.").then_some(Self::Env),
+        }
+    }
+}
+
+/// A key where it is set.
+#[derive(Debug, PartialEq)]
+pub struct Key {
+    /// Its own name.
+    pub name: String,
+    /// Its line.
+    pub line: usize,
+    /// The same for the keys of one table.
+    table: usize,
+}
+
+/// The keys of a file in order. Nothing, if it cannot be read as that format.
+pub fn keys(format: Format, text: &str) -> Option<Vec<Key>> {
+    let text = text.trim_start_matches('\u{feff}');
+    match format {
+        Format::Json => keys::json(text),
+        Format::Yaml => Some(yaml::keys(text)),
+        Format::Toml => Some(keys::toml(text)),
+        Format::Ini => Some(keys::ini(text)),
+        Format::Env => Some(keys::env(text)),
+    }
+}
+
+/// Each key that its table already had, with the line where it first stood.
+pub fn duplicates(keys: &[Key]) -> Vec<(&Key, usize)> {
+    let mut first = HashMap::new();
+    let repeated = keys.iter().enumerate().filter_map(|(at, key)| {
+        let (earliest, line) = *first.entry((key.table, &key.name)).or_insert((at, key.line));
+        (earliest != at).then_some((key, line))
+    });
+    repeated.collect()
+}
+
+/// The line on which each secret starts, with its key if that line has just one.
+pub fn secrets<'k>(text: &str, keys: &'k [Key]) -> Vec<(usize, Option<&'k str>)> {
+    let (masked, _) = secrets::mask(text);
+    let lines = (1..).zip(text.lines().zip(masked.lines()));
+    let (mut found, mut previous) = (Vec::new(), None);
+    for (line, _) in lines.filter(|(_, (plain, masked))| plain != masked) {
+        let from = keys.partition_point(|key| key.line < line);
+        let here = |at| keys.get(at).filter(|key: &&Key| key.line == line);
+        let continues = previous.replace(line) == Some(line - 1) && here(from).is_none();
+        if !continues {
+            let only = here(from).filter(|_| here(from + 1).is_none());
+            found.push((line, only.map(|key| key.name.as_str())));
+        }
+    }
+    found
+}
+
+/// An environment variable that code names.
+pub struct Access<'t> {
+    /// The variable.
+    pub name: &'t str,
+    /// Where.
+    pub line: usize,
+    /// Whether the code assigns to it.
+    pub sets: bool,
+}
+
+/// The variables that source code reads or sets, less those that are set without being asked for.
+pub fn accesses(text: &str) -> Result<Vec<Access<'_>>, regex::Error> {
+    let is_ambient = |name: &str| {
+        let mut known = AMBIENT.split_whitespace();
+        known.any(|it| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start)))
+    };
+    let (mut line, mut counted) = (1, 0);
+    let imports_environ = text.contains("from os import");
+    let found = READS.as_ref().map_err(Clone::clone)?.captures_iter(text).filter_map(|found| {
+        let (name, next) = (found.get(1)?, found.get(2).map(|it| it.as_str()));
+        line += text.get(counted..name.start())?.matches('\n').count();
+        counted = name.start();
+        let access = Access { name: name.as_str(), line, sets: next.is_some() };
+        // A web request's headers go by that name too.
+        let is_request = found.get(0)?.as_str().starts_with("environ") && !imports_environ;
+        let is_whole = next != Some("(") && !access.name.ends_with('_');
+        (is_whole && !is_request && !is_ambient(access.name)).then_some(access)
+    });
+    Ok(found.collect())
+}

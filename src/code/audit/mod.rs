@@ -1,0 +1,23 @@
+//! What can be told of a project by looking all over it: what changed, what is unused, and what
+//! is amiss in its configuration.
+
+pub mod changes;
+pub mod config;
+pub mod git;
+mod parameters;
+pub mod unused;
+
+/// Each run of letters, digits and `_` in `text`, after its offset.
+pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let runs = text.split(|next: char| !next.is_alphanumeric() && next != '_');
+    let offset = |word: &str| word.as_ptr().addr() - text.as_ptr().addr();
+    runs.filter(|word| !word.is_empty()).map(move |word| (offset(word), word))
+}
+
+/// Whether a file, named from its project's root, holds tests or their fixtures by convention.
+pub fn is_test_file(name: &str) -> bool {
+    let marks = ["test", "tests", "spec", "conftest", "testdata", "fixtures", "benches", "Tests"];
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    stem.split(['/', '.', '_', '-']).any(|part| marks.contains(&part))
+        || ["Test", "Tests"].iter().any(|ending| stem.ends_with(ending))
+}

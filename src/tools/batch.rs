@@ -1,0 +1,77 @@
+//! `batch`: several reading tools in one call, because a turn costs more than its text.
+//!
+//! The client sees only the batch, so each call is relayed, and judged under its tool's own name.
+
+use anyhow::anyhow;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Failure;
+use super::call::Call;
+use super::gateway::Relayed;
+use super::registry::{self, Tool, Way, schema_of};
+use crate::engine::Request;
+use crate::engine::request::Input;
+use crate::engine::span::Size;
+
+const NAME: &str = "batch";
+
+pub const TOOL: Tool = Tool {
+    name: NAME,
+    description: "Run several read-only tools in one turn.",
+    read_only: true,
+    schema: schema_of::<Arguments>,
+    request: |input, _| Ok(Request::ours(NAME, input, Vec::new())),
+    run: |call| Box::pin(run(call)),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    #[schemars(with = "Vec<Relayed>")]
+    calls: Vec<Input>,
+}
+
+async fn run(call: Call<'_>) -> Result<String, Failure> {
+    let Arguments { calls } = call.arguments()?;
+    let (total, most) = (calls.len(), call.gate.threshold("batch-calls"));
+    if !(1..=most).contains(&(total as u64)) {
+        return Err(anyhow!("give from 1 to {most} calls (threshold batch-calls)").into());
+    }
+    let calls = calls.into_iter().map(Relayed::read).collect::<anyhow::Result<Vec<_>>>()?;
+    let room = Size::bytes_in(call.gate.threshold("batch-budget"));
+    let (mut answer, mut answered, mut refused) = (String::new(), 0, 0);
+    for (number, (tool, arguments)) in (1..).zip(calls) {
+        if answer.len() > room {
+            answer += &format!(
+                "## Not run, as the answer is full: calls {number} to {total}. Send them again."
+            );
+            break;
+        }
+        let result = relay(call, &tool, arguments).await;
+        answered += usize::from(result.is_ok());
+        refused += usize::from(matches!(result, Err(Failure::Refused(_))));
+        answer += &match result {
+            Ok(text) => format!("## {number} {tool}\n{text}\n"),
+            Err(failure) => format!("## {number} {tool} FAILED\n{failure}\n"),
+        };
+    }
+    let answer = answer.trim_end_matches('\n').to_owned();
+    match answered {
+        0 if refused == total => Err(Failure::Refused(answer)),
+        0 => Err(anyhow!(answer).into()),
+        _ => Ok(answer),
+    }
+}
+
+/// Makes one of the calls.
+async fn relay(call: Call<'_>, tool: &str, arguments: Input) -> Result<String, Failure> {
+    if registry::find(tool).is_some_and(|tool| tool.name == NAME) {
+        let refusal = "A batch cannot hold another. List its calls in this one.";
+        return Err(Failure::Refused(refusal.to_owned()));
+    }
+    let way = Way { relayed: true, only_reading: true };
+    let result = registry::dispatch(call.gate, tool, arguments, call.caller, way).await;
+    call.tally().relayed += result.as_ref().map_or_else(|it| it.to_string().len(), String::len);
+    result
+}

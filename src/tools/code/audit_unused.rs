@@ -1,0 +1,106 @@
+//! `find_dead_code`: definitions that no file of the project names.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::audit_report::{Section, render};
+use super::{Codebase, counted, looking};
+use crate::code::audit::unused::{self, Mentions, Reach};
+use crate::code::index::{Content, File, Found};
+use crate::system::files;
+use crate::tools::Failure;
+use crate::tools::call::Call;
+use crate::tools::registry::{Tool, schema_of};
+
+/// A larger file is not searched for uses.
+const LARGEST_FILE: u64 = 64 << 20;
+
+/// The tool.
+pub const TOOL: Tool = Tool {
+    name: "find_dead_code",
+    description: "Definitions that nothing in the project names.",
+    read_only: true,
+    schema: schema_of::<Arguments>,
+    request: |input, site| Ok(looking(TOOL.name, input, site)),
+    run: |call| Box::pin(run(call)),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    #[expect(dead_code, reason = "the codebase reads it from the request")]
+    path: Option<String>,
+    /// List unused exports too
+    #[serde(default)]
+    exports: bool,
+}
+
+async fn run(call: Call<'_>) -> Result<String, Failure> {
+    let Arguments { exports, .. } = call.arguments()?;
+    let codebase = Codebase::open(call).await?;
+    let mut files = codebase.under_path()?;
+    files.retain(|file| file.has_symbols() && codebase.may_show(file));
+    let suspects = files.into_par_iter().filter_map(|file| {
+        let text = file.read().ok()?;
+        Some((file, unused::suspects(file.relative(), &text.text, &text.symbols), text.symbols))
+    });
+    let suspects: Vec<_> = suspects.collect();
+    let wanted = Mentions::wanted(suspects.iter().flat_map(|(_, suspects, _)| suspects));
+
+    // A use in a file that may not be shown is a use all the same, and nothing of it is told.
+    let texts: Vec<&File> =
+        codebase.index.files().filter(|it| it.content() != Content::Binary).collect();
+    let unread = AtomicUsize::new(0);
+    let read = |mut mentions: Mentions, file: &File| {
+        match files::read(&file.path, LARGEST_FILE) {
+            Ok(bytes) => mentions.read(&String::from_utf8_lossy(&bytes), &wanted),
+            Err(_) => _ = unread.fetch_add(1, Ordering::Relaxed),
+        }
+        mentions
+    };
+    let mentions = texts
+        .into_par_iter()
+        .fold(Mentions::default, read)
+        .reduce(Mentions::default, Mentions::merge);
+    if let unread @ 1.. = unread.into_inner() {
+        codebase.note(format!(
+            "[Not complete: {} could not be searched for uses.]",
+            counted(unread, "file")
+        ));
+    }
+
+    let mut private = Section::new("Private");
+    let mut public = Section::new("Public, so another project may use them");
+    let mut exported = 0;
+    for (file, suspects, symbols) in &suspects {
+        for suspect in suspects.iter().filter(|suspect| !mentions.name(suspect)) {
+            let Some(found) = Found::new(file, symbols, suspect.at) else { continue };
+            let section = match suspect.reach {
+                Reach::Private => &mut private,
+                Reach::Exported if !exports => {
+                    exported += 1;
+                    continue;
+                }
+                Reach::Open | Reach::Exported => &mut public,
+            };
+            let lines = counted(found.symbol.last_line + 1 - found.symbol.first_line, "line");
+            section.add(
+                &file.name,
+                found.symbol.name_line,
+                format!("{} ({lines})", found.qualified()),
+            );
+        }
+    }
+    if exported > 0 {
+        let exported = counted(exported, "unused export");
+        codebase.note(format!("[{exported} taken as live; exports=true lists them.]"));
+    }
+    let heading = format!(
+        "{} for dead code, named in no indexed file. Check each before deleting it.",
+        counted(private.count() + public.count(), "candidate")
+    );
+    Ok(codebase.finish(&render(&heading, &[private, public], codebase.room("code-budget"))))
+}
