@@ -23,7 +23,7 @@ class CodeTools(ClientTest):
         found, source, edit, changed, moved = self.converse(
             ours("find_symbol", name="total"),
             ours("get_source", name="Cart.total"),
-            ours("edit_symbol", name="Cart.total", source=TOTAL),
+            ours("call_tool", name="edit_symbol", arguments={"name": "total", "source": TOTAL}),
             ours("get_source", name="Cart.total"),
             ours("find_symbol", name="checkout"),
         ).results
@@ -51,7 +51,7 @@ class CodeTools(ClientTest):
             {"name": "find_symbol", "arguments": {"name": "checkout"}},
         ]
         batch, edit = self.converse(
-            ours("batch", calls=calls), ours("edit_symbol", **replacement)
+            ours("batch", calls=calls), ours("call_tool", name="edit_symbol", arguments=replacement)
         ).results
         self.assertIn("1 get_source FAILED", batch.text)
         self.assertIn("2 edit_symbol FAILED", batch.text)
