@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::call::Call;
 use super::registry::{Tool, schema_of};
 use super::{Failure, Gate, bulk_read, refusal};
+use crate::code::language::Language;
 use crate::code::parses;
 use crate::engine::facts::Target;
 use crate::engine::request::{Effect, Input, Operation};
@@ -126,7 +127,7 @@ fn shared_worker<'g>(
 
 /// Whether a new file may be made at `target`, which the caller spelt as `written`.
 fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failure> {
-    let (root, dirs, path) = (&gate.project.root, &gate.dirs, target.path());
+    let (root, path) = (&gate.project.root, target.path());
     let spelt = gate.site().absolute(written);
     // A link on the way to the project, such as macOS's `/tmp`, is no part of it.
     let leads_to_project = |link: &Path| {
@@ -135,13 +136,11 @@ fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failu
     };
     let has_link =
         |path: &Path| path.ancestors().any(|part| part.is_symlink() && !leads_to_project(part));
-    let settings = [&dirs.claude, &dirs.config, &dirs.data, &dirs.state, &dirs.cache];
-    let holds_settings = |folder| path.starts_with(&folder) && !root.starts_with(&folder);
     let why = if !path.starts_with(root) {
         "is outside the project"
     } else if [&spelt, &files::normalize(&spelt), path].into_iter().any(has_link) {
         "is reached through a symlink"
-    } else if settings.into_iter().map(|folder| files::resolve(folder)).any(holds_settings) {
+    } else if is_among_settings(gate, path) {
         "is among the agent's or tokenpolicy's own files"
     } else if is_protected_in_lower_case(gate, target) {
         "is among the settings, hooks or policies"
@@ -151,6 +150,13 @@ fn check_target(gate: &Gate, target: &Target, written: &str) -> Result<(), Failu
     Err(Failure::Refused(format!(
         "{written} {why}. Choose another target, or use the client's own Write."
     )))
+}
+
+/// Whether `path` is in one of the agent's folders or ours, other than one that holds the project.
+pub(super) fn is_among_settings(Gate { dirs, project, .. }: &Gate, path: &Path) -> bool {
+    let settings = [&dirs.claude, &dirs.config, &dirs.data, &dirs.state, &dirs.cache];
+    let holds = |folder| path.starts_with(&folder) && !project.root.starts_with(&folder);
+    settings.into_iter().map(|folder| files::resolve(folder)).any(holds)
 }
 
 /// Some file systems take `.GIT` for `.git`, and rules on paths do not.
@@ -184,8 +190,13 @@ fn create(path: &Path, code: &str) -> anyhow::Result<()> {
 
 /// What the agent must know about code that it may never read.
 fn flaws(path: &Path, code: &str) -> impl Iterator<Item = String> {
-    let broken = (parses(path, code) == Some(false))
-        .then(|| "[It does not parse: read it and fix it.]".to_owned());
+    let broken = (parses(path, code) == Some(false)).then(|| {
+        match Language::of(path, code).is_some_and(Language::is_c_family) {
+            // The grammars know nothing of macros, so they reject some valid code.
+            true => "[It does not parse, unless macros explain that: read it.]".to_owned(),
+            false => "[It does not parse: read it and fix it.]".to_owned(),
+        }
+    });
     let masked = code.lines().position(|line| line.contains(secrets::MARKER)).map(|index| {
         let (marker, line) = (secrets::MARKER, index + 1);
         format!("[It has {marker} in place of a secret, first on line {line}: replace that.]")

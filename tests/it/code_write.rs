@@ -30,7 +30,8 @@ fn creates_an_ordinary_file_and_only_confirms_it() {
 
     let returned = server.call("code_write", json!({"spec": "Add c.", "reference": ["src/a.rs"]}));
     assert!(returned.unwrap().starts_with("fn c() {}\n"));
-    let tools = server.request("tools/list", json!({}))["tools"].clone();
+    let tools =
+        Server::with_profile(&sandbox, "full").request("tools/list", json!({}))["tools"].clone();
     let listed = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "code_write");
     assert_eq!(listed.unwrap()["annotations"]["readOnlyHint"], false);
 }

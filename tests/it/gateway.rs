@@ -148,6 +148,9 @@ fn rules_and_the_clients_permissions_hold_under_the_tools_own_name() {
     assert!(read_only(&mut server, "run_command", json!({"command": "touch x"})).is_err());
     assert!(read_only(&mut server, "call_tool", json!({"name": "mcp__demo__erase"})).is_err());
 
+    let batched = json!({"calls": [{"name": "mcp__demo__rows", "arguments": {"count": 1}}]});
+    assert!(server.call("batch", batched).unwrap_err().contains("call_read_tool"));
+
     sandbox.policy("rule keep { tool mcp__demo__erase; block }");
     assert!(relay(&mut server, "erase", json!({})).unwrap_err().contains("rule keep"));
     assert_eq!(sandbox.run(&["mcp", "call", "demo", "erase"]).code, 77);

@@ -9,6 +9,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::sandbox::{PROGRAM, Sandbox};
+use crate::server::Server;
 
 const LOCAL: &str = ".claude/settings.local.json";
 const SHARED: &str = ".claude/settings.json";
@@ -90,10 +91,17 @@ fn init_registers_everything_and_git_sees_only_the_policy() {
     assert_hook_runs_once(&sandbox);
     let local = settings(&sandbox, LOCAL);
     assert_eq!(local["statusLine"]["command"], format!("{PROGRAM} statusline"));
-    assert_eq!(
-        local["permissions"],
-        json!({"allow": ["mcp__tokenpolicy__bulk_read", "mcp__tokenpolicy__recall", "mcp__tokenpolicy__status"]})
-    );
+    let listed = Server::start(&sandbox).request("tools/list", json!({}))["tools"].clone();
+    let reading = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+    let mut reading: Vec<String> = reading
+        .map(|tool| format!("mcp__tokenpolicy__{}", tool["name"].as_str().unwrap()))
+        .collect();
+    reading.sort();
+    assert_eq!(local["permissions"], json!({"allow": reading}));
     assert_eq!(
         settings(&sandbox, STATE)["projects"][sandbox.project.to_str().unwrap()]["mcpServers"],
         json!({"tokenpolicy": {"type": "stdio", "command": PROGRAM, "args": ["serve"], "alwaysLoad": true}})
