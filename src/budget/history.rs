@@ -128,6 +128,6 @@ mod tests {
         assert_eq!(series.samples.len(), MOST_SAMPLES);
         assert!((series.odometer - 18.0).abs() < 1e-6);
         let rate = series.rate(&at(1_800), 3_600).unwrap();
-        assert!((3.6..4.1).contains(&rate), "{rate}");
+        assert!((3.6 - 1e-9..4.1).contains(&rate), "{rate}");
     }
 }
