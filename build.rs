@@ -7,9 +7,6 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-/// The first glibc whose loader reads packed relocations.
-const PACKED_SINCE: (u32, u32) = (2, 36);
-
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let setting = |name| env::var(name).unwrap_or_default();
@@ -26,9 +23,9 @@ fn main() {
     {
         link(&format!("-Wl,--whole-archive,{archive},--no-whole-archive"));
     }
-    if glibc_version().is_some_and(|version| version >= PACKED_SINCE) {
-        link("-Wl,-z,pack-relative-relocs");
-    }
+    // Relocating the tables of every linked library takes a quarter of a passing hook's time. The
+    // price is that the program's own address is fixed; its heap, stack and libraries still move.
+    link("-no-pie");
 }
 
 fn link(argument: &str) {
@@ -38,10 +35,4 @@ fn link(argument: &str) {
 fn ask(program: &str, argument: &str) -> Option<String> {
     let output = Command::new(program).arg(argument).output().ok()?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-}
-
-fn glibc_version() -> Option<(u32, u32)> {
-    let answer = ask("getconf", "GNU_LIBC_VERSION")?;
-    let mut numbers = answer.strip_prefix("glibc ")?.split('.').map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
