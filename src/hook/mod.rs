@@ -78,7 +78,10 @@ fn answer(raw: Value) -> Option<Value> {
         Moment::Compacted => around::compacted(&gate),
         Moment::Prompt { text, sender } => around::prompt(&gate, &text, sender),
         Moment::Before(call) => around::before(&gate, call),
-        Moment::After(call, finished) => around::after(&gate, call, finished),
+        Moment::After(call, finished) => {
+            gate.call_id = Some(call.id.clone()).filter(|id| !id.is_empty());
+            around::after(&gate, call, finished)
+        }
     };
     if let Some(error) = gate.policy.errors.first() {
         let notice = format!(

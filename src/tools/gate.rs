@@ -103,6 +103,8 @@ pub struct Gate {
     pub(super) rehearsal: Option<Rehearsal>,
     /// The calling agent's name, as `hook --agent` takes it. It decides whose usage applies.
     pub agent: &'static str,
+    /// The client's id for the tool call, where the surface knows it.
+    pub call_id: Option<String>,
     /// The calling agent's transcript, where the surface knows it.
     pub transcript: Option<PathBuf>,
     pub(super) snapshot: OnceLock<Option<Snapshot>>,
@@ -136,6 +138,7 @@ impl Gate {
             asks_again: false,
             rehearsal: None,
             agent: "claude",
+            call_id: None,
             transcript: None,
             snapshot: OnceLock::new(),
             usage: OnceLock::new(),

@@ -18,6 +18,8 @@ const LONGEST_CHANGES: usize = 9_000;
 /// A call's last result.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
+    /// The client's id for the call.
+    call: Option<String>,
     digest: String,
     /// How many times in a row it came.
     pub count: u64,
@@ -61,7 +63,13 @@ impl Comparison {
         let steady = failed.then(|| changes::steady(text));
         let digest =
             files::name_for(&[&[u8::from(failed)], steady.as_deref().unwrap_or(text).as_bytes()]);
-        Self { earlier: earlier(gate, request).unwrap_or_default(), digest, failed }
+        // A hook that is registered twice meets its own record of the very same call.
+        let is_another = |seen: &Seen| seen.call.is_none() || seen.call != gate.call_id;
+        Self {
+            earlier: earlier(gate, request).filter(is_another).unwrap_or_default(),
+            digest,
+            failed,
+        }
     }
 
     /// How many times in a row the result has come, counting this one.
@@ -97,6 +105,7 @@ impl Comparison {
         let held =
             held.filter(|text| text.len() <= LARGEST_KEPT && lines_skipped(request).is_some());
         let seen = Seen {
+            call: gate.call_id.clone(),
             digest: self.digest.clone(),
             count: self.repeats(),
             noted_by: noted_by.map(str::to_owned),

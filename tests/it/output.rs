@@ -216,6 +216,17 @@ fn a_repeated_read_becomes_a_note_or_its_changes_and_asking_again_passes() {
 }
 
 #[test]
+fn a_hook_that_runs_twice_does_not_take_a_result_for_its_own_repeat() {
+    let sandbox = Sandbox::new();
+    let agent = Agent::new(&sandbox);
+    let mut call = agent.call("Bash", json!({"command": "./report"}));
+    call["tool_response"] = json!({"stdout": module(20)});
+    assert!(
+        [call.clone(), call].into_iter().all(|call| agent.event("PostToolUse", call).0.is_null())
+    );
+}
+
+#[test]
 fn the_third_identical_failure_in_a_row_draws_a_warning() {
     let sandbox = Sandbox::new();
     let agent = Agent::new(&sandbox);
