@@ -5,6 +5,7 @@ use super::diagnostic::{Diagnostics, Span};
 use super::filter::{self, Example, Filter};
 use super::limits::Census;
 use super::model::{Endpoint, Indexing, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
+use super::memory::Memory;
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::price::Price;
@@ -36,6 +37,7 @@ pub enum Body {
     Price(Price),
     Tier(Tier),
     Ledger(Ledger),
+    Memory(Memory),
     Metering(usage::Setting),
     Server(Server),
     Profile(Vec<Glob>),
@@ -50,7 +52,7 @@ impl Item {
     pub fn name(&self) -> &str {
         match self.node.name.as_str() {
             // There is only one, so it goes by its kind.
-            kind @ ("ledger" | "index" | "usage-source") => kind,
+            kind @ ("ledger" | "index" | "memory" | "usage-source") => kind,
             "private" => self.node.prop("name").map_or("", Entry::text),
             _ => self.node.text(0),
         }
@@ -147,6 +149,7 @@ impl Decoder<'_> {
                 let days = node.prop("days").and_then(Entry::count);
                 Body::Ledger(Ledger { on: name == "on", days })
             }
+            "memory" => Body::Memory(Memory::decode(node)),
             "budget" | "usage-source" | "task-size" if self.is_clean() => {
                 Body::Metering(usage::decode(node, self.diagnostics)?)
             }

@@ -133,6 +133,7 @@ impl Merger<'_> {
                         || worker.fallback.iter().any(replaces)
                 }
                 Some(Body::Route(route)) => return replaces(&route.worker),
+                Some(Body::Memory(memory)) => memory.embedder.iter().any(replaces),
                 Some(Body::Tier(tier)) => tier.swaps.values().any(replaces),
                 _ => false,
             };
@@ -170,6 +171,7 @@ impl Merger<'_> {
         match body {
             Body::Worker(_) | Body::Provider(_) | Body::Route(_) => Some(SENDS_FILES.to_owned()),
             Body::Tier(tier) if !tier.swaps.is_empty() => Some(SENDS_FILES.to_owned()),
+            Body::Memory(memory) if memory.sends() => Some("sends notes elsewhere".to_owned()),
             Body::Price(_) => Some("changes what spending is counted as".to_owned()),
             Body::Server(_) => Some("runs or calls an MCP server".to_owned()),
             Body::Filter(..) => Some("hides parts of results".to_owned()),
@@ -209,6 +211,7 @@ impl Merger<'_> {
             }
             Body::Route(route) => self.policy.routes.push(Route { waiting: true, ..route.clone() }),
             Body::Private(private) => self.policy.private.push(private.clone()),
+            Body::Memory(memory) => self.policy.memory.apply(&memory.harmless(), Layer::Repository),
             _ => {}
         }
     }
@@ -246,6 +249,7 @@ impl Merger<'_> {
             Body::Ledger(ledger) => {
                 policy.ledger = Ledger { days: ledger.days.or(policy.ledger.days), ..*ledger }
             }
+            Body::Memory(memory) => policy.memory.apply(memory, item.origin.layer),
             Body::Metering(setting) => policy.metering.apply(setting),
             Body::Disable => {
                 policy.rules.retain(|rule| !named(Some(&rule.name)));

@@ -16,6 +16,7 @@ mod limits;
 mod lint;
 pub mod load;
 mod loosening;
+pub mod memory;
 pub mod model;
 pub mod nodes;
 pub mod pattern;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::endpoint::{Endpoint, Tuning};
 use super::filter::Filter;
+use super::memory::Memory;
 use super::pattern::{Glob, PathSet};
 use super::price::Price;
 use super::rule::{Amount, Rule};
@@ -215,6 +216,8 @@ pub struct Policy {
     pub ledger: Ledger,
     /// What is indexed.
     pub index: Indexing,
+    /// What is remembered, and where it may go.
+    pub memory: Memory,
     /// The repository's nodes that need trust.
     pub sensitive: Vec<Sensitive>,
     /// Whether those are in force.

@@ -228,6 +228,10 @@ pub const NODES: &[Spec] = &[
     Spec::new(&[Top], "ledger", "ledger on days=30",
         "Whether savings and spend are recorded, and how many days before today are kept. It has no effect in a repository's policy.")
         .args(&[needs("state", OneOf(&["on", "off"]))]).props(&[may("days", Count)]),
+    Spec::new(&[Top], "memory", "memory on extract=#true",
+        "Whether notes are kept and delivered. `embedder` names a worker with an embedding model, `extract` has a worker draw notes from finished conversations, and `webhook-env` names the variable with a URL for new guardrails.")
+        .args(&[needs("state", OneOf(&["on", "off"]))])
+        .props(&[may("embedder", Name), may("extract", Flag), may("webhook-env", Name), may("telegram-chat", Text)]),
     Spec::new(&[Top], "server", r#"server git { run uvx mcp-server-git }"#,
         "Another MCP server, reached through us. It needs a `run` or a `url`; `key-env` names the variable with its bearer token.")
         .args(NAMED).props(&[may("url", Text), may("key-env", Name), may("timeout", UpTo(86_400))]).inside(&[Server]),

@@ -24,6 +24,7 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "git.kdl",
     "gateway.kdl",
     "ledger.kdl",
+    "memory.kdl",
     "output.kdl",
     "prices.kdl",
     "providers.kdl",

@@ -21,6 +21,7 @@ const DECLARING: &[&str] = &[
     "tier",
     "private",
     "ledger",
+    "memory",
     "price",
     "usage-source",
     "task-size",
@@ -180,6 +181,7 @@ fn references(top: &Node) -> Vec<Reference<'_>> {
             [all(&["provider"], top.prop("provider")), all(&["worker"], top.prop("fallback"))]
                 .concat()
         }
+        "memory" => all(&["worker"], top.prop("embedder")),
         "filter" => all(&["threshold"], top.prop("over").into_iter().chain(top.prop("budget"))),
         "disable" => all(&["rule", "filter", "server", "tier", "worker", "private"], top.args()),
         "exempt" => all(&["rule", "private"], top.args().take(1)),
