@@ -11,6 +11,7 @@ pub mod engine;
 pub mod gateway;
 pub mod hook;
 pub mod mcp;
+pub mod memory;
 pub mod output;
 pub mod policy;
 pub mod setup;

@@ -34,7 +34,9 @@ impl Memory {
     /// Whether it makes text leave the program, or changes where that goes.
     pub(super) fn sends(&self) -> bool {
         self.extract == Some(true)
-            || [&self.embedder, &self.webhook_env, &self.telegram_chat].iter().any(|it| it.is_some())
+            || [&self.embedder, &self.webhook_env, &self.telegram_chat]
+                .iter()
+                .any(|it| it.is_some())
     }
 
     /// The part of it that needs no trust.

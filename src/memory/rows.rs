@@ -1,0 +1,78 @@
+//! Notes as rows: reading them, and writing one along with everything that indexes it.
+
+use rusqlite::{Connection, Params, params};
+
+use super::ties::{self, Filter};
+use super::{Note, duplicates, terms};
+use crate::system::dirs::Dirs;
+
+/// The shelf that every project sees.
+pub const GLOBAL: &str = "global";
+
+/// The notes that the rest of a `SELECT` picks.
+pub fn select(store: &Connection, rest: &str, values: impl Params) -> anyhow::Result<Vec<Note>> {
+    let mut statement = store.prepare_cached(&format!("SELECT id, body FROM notes {rest}"))?;
+    let rows = statement.query_and_then(values, |row| {
+        Ok(Note { id: row.get(0)?, ..serde_json::from_str(row.get_ref(1)?.as_str()?)? })
+    })?;
+    rows.collect()
+}
+
+/// The note with this id, if it is on `shelf` or global.
+pub fn find(store: &Connection, shelf: &str, id: i64) -> anyhow::Result<Option<Note>> {
+    Ok(select(store, "WHERE id = ? AND +shelf IN (?, ?)", params![id, shelf, GLOBAL])?.pop())
+}
+
+/// A term as the index holds it for `shelf`.
+pub fn indexed(shelf: &str, term: &str) -> String {
+    format!("{shelf}{term}")
+}
+
+/// Changes the notes inside one transaction.
+pub struct Writer<'w> {
+    /// The transaction.
+    pub store: &'w Connection,
+    filter: Filter,
+}
+
+impl<'w> Writer<'w> {
+    /// Starts to write, first rebuilding the filter of ties if it has been lost.
+    pub fn new(store: &'w Connection, dirs: &Dirs) -> anyhow::Result<Self> {
+        if !Filter::read(dirs).is_ok_and(|filter| filter.is_whole()) {
+            let mut all = store.prepare("SELECT DISTINCT shelf, tie FROM note_ties")?;
+            let ties = all.query_map([], |row| row.try_into())?;
+            Filter::rebuild(dirs, &ties.collect::<Result<Vec<_>, _>>()?)?;
+        }
+        Ok(Self { store, filter: Filter::write(dirs)? })
+    }
+
+    /// The newest notes that open as `note` does.
+    pub fn alike(&self, shelf: &str, note: &Note, most: i64) -> anyhow::Result<Vec<Note>> {
+        let opening = duplicates::opening(shelf, note);
+        select(self.store, "WHERE opening = ? ORDER BY id DESC LIMIT ?", params![opening, most])
+    }
+
+    /// Writes `note` in place of the one with its id, or gives it an id if it has none.
+    pub fn put(&self, shelf: &str, note: &mut Note) -> anyhow::Result<()> {
+        let id = Some(note.id).filter(|&id| id != 0);
+        id.map(|id| self.remove(id)).transpose()?;
+        let (opening, body) = (duplicates::opening(shelf, note), serde_json::to_string(note)?);
+        note.id = (self.store.prepare_cached("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)")?)
+            .insert(params![id, shelf, opening, note.kind.name(), note.updated, body])?;
+        let terms: Vec<_> = terms::of_note(note).iter().map(|term| indexed(shelf, term)).collect();
+        (self.store.prepare_cached("INSERT INTO note_terms (rowid, terms) VALUES (?, ?)")?)
+            .execute(params![note.id, terms.join(" ")])?;
+        for key in ties::of_note(note) {
+            self.filter.add(shelf, &key)?;
+            (self.store.prepare_cached("INSERT OR IGNORE INTO note_ties VALUES (?, ?, ?)")?)
+                .execute(params![shelf, key, note.id])?;
+        }
+        Ok(())
+    }
+
+    /// Removes a note. A trigger removes what indexed it.
+    pub fn remove(&self, id: i64) -> anyhow::Result<()> {
+        self.store.execute("DELETE FROM notes WHERE id = ?", [id])?;
+        Ok(())
+    }
+}

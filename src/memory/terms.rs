@@ -1,0 +1,83 @@
+//! Turning notes and queries into the terms that are compared.
+//!
+//! A term is only letters and digits, so nothing that anyone writes reaches FTS5 as syntax.
+
+use super::Note;
+
+const LONGEST_TERM: usize = 48;
+const STOP_WORDS: &str = "a an and are as at be by can do does for from how i if in is it its my \
+    of on or our should so that the this to was we what when where which who why with you";
+
+/// The terms of a note's text and of what it is tied to.
+pub fn of_note(note: &Note) -> Vec<String> {
+    [note.text.as_str(), note.kind.name()].into_iter().chain(note.subjects()).flat_map(of).collect()
+}
+
+/// The first `most` different terms of a query. Stop words count only when there is nothing else.
+pub fn of_query(query: &str, most: usize) -> Vec<String> {
+    let (stops, mut terms) = (of(STOP_WORDS), of(query));
+    if terms.iter().any(|term| !stops.contains(term)) {
+        terms.retain(|term| !stops.contains(term));
+    }
+    let mut seen = std::collections::HashSet::new();
+    terms.into_iter().filter(|term| seen.insert(term.clone())).take(most).collect()
+}
+
+/// The terms of a text. `parseHttpDate` gives itself and its three parts.
+pub fn of(text: &str) -> Vec<String> {
+    let mut terms = Vec::new();
+    for word in text.split(|letter: char| !letter.is_alphanumeric()) {
+        let letters: Vec<char> = word.chars().collect();
+        for run in letters.chunk_by(|one, next| is_unspaced(*one) == is_unspaced(*next)) {
+            if run.iter().copied().any(is_unspaced) {
+                terms.extend(run.chunks(1).chain(run.windows(2)).map(stem));
+                continue;
+            }
+            terms.push(stem(run));
+            let parts = run.chunk_by(|one, next| !(one.is_lowercase() && next.is_uppercase()));
+            terms.extend(parts.filter(|part| part.len() < run.len()).map(stem));
+        }
+    }
+    terms
+}
+
+/// Thai, Japanese, Chinese and Korean words cannot be told apart by spaces.
+fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{d7af}')
+}
+
+/// The word in lower case, without an English inflection.
+fn stem(letters: &[char]) -> String {
+    let mut word: String =
+        letters.iter().take(LONGEST_TERM).flat_map(|letter| letter.to_lowercase()).collect();
+    let mut strip = |endings: &[(&str, &str)]| {
+        let shorter = endings.iter().find_map(|(ending, instead)| {
+            let rest = word.strip_suffix(ending).filter(|rest| rest.len() + instead.len() > 2)?;
+            Some([rest, instead].concat())
+        });
+        shorter.map(|shorter| word = shorter).is_some()
+    };
+    strip(&[("ies", "y"), ("ss", "ss"), ("us", "us"), ("s", "")]);
+    strip(&[("ied", "y"), ("ation", "at"), ("ment", ""), ("ing", ""), ("ed", ""), ("ly", "")]);
+    strip(&[("e", "")]);
+    let mut last = word.chars().rev();
+    if word.len() > 3
+        && last.next().filter(char::is_ascii_alphabetic).is_some_and(|end| last.next() == Some(end))
+    {
+        word.pop();
+    }
+    word
+}
+
+#[cfg(test)]
+mod tests {
+    use super::of;
+
+    #[test]
+    fn forms_of_a_word_meet() {
+        assert_eq!(of("Retries running cached migrations"), of("retry runs caching migrate"));
+        assert_eq!(of("parseDate"), ["parsedat", "pars", "dat"]);
+        assert!(of("数据库迁移").contains(&"迁移".to_owned()));
+        assert_ne!(of("8000"), of("800"));
+    }
+}

@@ -1,0 +1,101 @@
+//! Whether the code that a note is about is still what it was.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Note;
+use super::note::relative;
+use super::ties::bare_name;
+use crate::code::language::Language;
+use crate::code::symbols::symbols;
+use crate::system::files;
+
+/// A longer file is judged by its length and this much of its start.
+const MOST_READ: u64 = 1 << 20;
+/// For a symbol given without a path: the most entries visited, files parsed and definitions kept.
+const MOST_VISITED: usize = 20_000;
+const MOST_PARSED: usize = 100;
+const MOST_DEFINITIONS: usize = 4;
+
+/// A file as it was when a note was saved.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The file, relative to the project.
+    pub path: String,
+    /// A digest of it.
+    pub file: String,
+    /// A digest of the note's symbol, if that is defined there. Then the rest may change freely.
+    pub symbol: Option<String>,
+}
+
+/// The files that `note` names or, if it names only a symbol, those that define it.
+pub fn anchors(root: &Path, note: &Note) -> Vec<Anchor> {
+    let anchor = |source: Source| Anchor {
+        file: source.digest(),
+        symbol: note.symbol.as_ref().and_then(|symbol| source.definition(symbol)),
+        path: source.path,
+    };
+    match &note.symbol {
+        // Its paths mean another file in each project.
+        _ if note.global => Vec::new(),
+        Some(symbol) if note.paths.is_empty() => (mentioning(root, bare_name(symbol)))
+            .map(anchor)
+            .filter(|anchor| anchor.symbol.is_some())
+            .take(MOST_DEFINITIONS)
+            .collect(),
+        _ => note.paths.iter().filter_map(|path| Source::read(root, path)).map(anchor).collect(),
+    }
+}
+
+/// Whether something that `note` is anchored to has changed or gone.
+pub fn is_stale(root: &Path, note: &Note) -> bool {
+    note.anchors.iter().any(|anchor| {
+        let Some(source) = Source::read(root, &anchor.path) else { return true };
+        let kept = |(then, symbol)| source.definition(symbol).as_deref() == Some(then);
+        source.digest() != anchor.file
+            && !anchor.symbol.as_deref().zip(note.symbol.as_deref()).is_some_and(kept)
+    })
+}
+
+fn mentioning(root: &Path, name: &str) -> impl Iterator<Item = Source> {
+    let walk = ignore::WalkBuilder::new(root).sort_by_file_name(Ord::cmp).build();
+    (walk.flatten().take(MOST_VISITED))
+        .filter(|entry| !entry.path_is_symlink() && Language::of(entry.path(), "").is_some())
+        .filter_map(move |entry| Source::read(root, &relative(root, entry.path())?))
+        .filter(move |source| source.text.contains(name))
+        .take(MOST_PARSED)
+}
+
+struct Source {
+    path: String,
+    text: String,
+    length: u64,
+}
+
+impl Source {
+    fn read(root: &Path, path: &str) -> Option<Self> {
+        let (bytes, length) = files::read_start(&root.join(path), MOST_READ).ok()?;
+        // Two checkouts of one commit may differ in their line endings.
+        let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+        Some(Self { path: path.to_owned(), text, length })
+    }
+
+    fn digest(&self) -> String {
+        let unread = self.length.saturating_sub(MOST_READ);
+        files::name_for(&[self.text.as_bytes(), &unread.to_le_bytes()])
+    }
+
+    /// A digest of the definitions with this name: those of the owner it names, if there are any.
+    fn definition(&self, symbol: &str) -> Option<String> {
+        let mut found = symbols(Path::new(&self.path), &self.text);
+        found.retain(|found| found.name == bare_name(symbol));
+        let owner = symbol.rsplit(['.', ':', '#']).filter(|part| !part.is_empty()).nth(1);
+        if owner.is_some() && found.iter().any(|found| found.owner.as_deref() == owner) {
+            found.retain(|found| found.owner.as_deref() == owner);
+        }
+        let sources: Vec<&[u8]> =
+            found.into_iter().filter_map(|found| self.text.as_bytes().get(found.bytes)).collect();
+        (!sources.is_empty()).then(|| files::name_for(&sources))
+    }
+}
