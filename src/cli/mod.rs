@@ -8,6 +8,7 @@ mod discover;
 mod doctor;
 mod explain;
 mod gateway;
+mod memory;
 mod replay;
 mod run;
 mod servers;
@@ -75,6 +76,9 @@ enum Command {
     Compact(compact::CompactArgs),
     /// Print the full output of an earlier command, or search it
     Recall(run::RecallArgs),
+    /// Save, search and look after notes
+    #[command(subcommand)]
+    Memory(memory::MemoryCommand),
     /// Declare, search and call other MCP servers
     Mcp(gateway::GatewayArgs),
     /// Find, read and search code by its definitions
@@ -165,6 +169,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Compact(args) => compact::run(args)?,
         Command::Recall(args) => run::recall(args)?,
         Command::Write(args) => write::run(args)?,
+        Command::Memory(command) => memory::run(command)?,
         Command::Mcp(args) => return gateway::run(args),
         Command::Code(args) => code::run(args)?,
         Command::Call(args) => tools::call(&args)?,

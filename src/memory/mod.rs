@@ -1,12 +1,16 @@
 //! What one conversation learnt, kept for the next.
 
+mod candidates;
 mod duplicates;
 pub mod note;
 pub mod notes;
+pub mod ranking;
 mod rows;
-mod terms;
+pub mod terms;
 mod ties;
+mod transfer;
 mod validity;
+mod vectors;
 
 pub use note::{Draft, Note, NoteKind};
 pub use notes::{Notes, Saved};

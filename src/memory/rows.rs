@@ -5,6 +5,7 @@ use rusqlite::{Connection, Params, params};
 use super::ties::{self, Filter};
 use super::{Note, duplicates, terms};
 use crate::system::dirs::Dirs;
+use crate::system::files;
 
 /// The shelf that every project sees.
 pub const GLOBAL: &str = "global";
@@ -23,9 +24,19 @@ pub fn find(store: &Connection, shelf: &str, id: i64) -> anyhow::Result<Option<N
     Ok(select(store, "WHERE id = ? AND +shelf IN (?, ?)", params![id, shelf, GLOBAL])?.pop())
 }
 
+/// The same for several ids.
+pub fn find_all(store: &Connection, shelf: &str, ids: Vec<i64>) -> anyhow::Result<Vec<Note>> {
+    ids.into_iter().filter_map(|id| find(store, shelf, id).transpose()).collect()
+}
+
 /// A term as the index holds it for `shelf`.
 pub fn indexed(shelf: &str, term: &str) -> String {
     format!("{shelf}{term}")
+}
+
+/// A digest of a note's exact text.
+pub fn wording(note: &Note) -> String {
+    files::name_for(&[note.text.as_bytes()])
 }
 
 /// Changes the notes inside one transaction.
@@ -52,13 +63,22 @@ impl<'w> Writer<'w> {
         select(self.store, "WHERE opening = ? ORDER BY id DESC LIMIT ?", params![opening, most])
     }
 
+    /// Whether a note with this very text, sort and ties is there.
+    pub fn has(&self, shelf: &str, note: &Note) -> anyhow::Result<bool> {
+        const SAME: &str = "SELECT 1 FROM notes WHERE opening = ? AND wording = ?";
+        let opening = duplicates::opening(shelf, note);
+        Ok(self.store.prepare_cached(SAME)?.exists([opening, wording(note)])?)
+    }
+
     /// Writes `note` in place of the one with its id, or gives it an id if it has none.
     pub fn put(&self, shelf: &str, note: &mut Note) -> anyhow::Result<()> {
         let id = Some(note.id).filter(|&id| id != 0);
         id.map(|id| self.remove(id)).transpose()?;
         let (opening, body) = (duplicates::opening(shelf, note), serde_json::to_string(note)?);
-        note.id = (self.store.prepare_cached("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)")?)
-            .insert(params![id, shelf, opening, note.kind.name(), note.updated, body])?;
+        note.id =
+            (self.store.prepare_cached("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)")?).insert(
+                params![id, shelf, opening, wording(note), note.kind.name(), note.updated, body],
+            )?;
         let terms: Vec<_> = terms::of_note(note).iter().map(|term| indexed(shelf, term)).collect();
         (self.store.prepare_cached("INSERT INTO note_terms (rowid, terms) VALUES (?, ?)")?)
             .execute(params![note.id, terms.join(" ")])?;

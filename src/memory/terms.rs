@@ -4,6 +4,8 @@
 
 use super::Note;
 
+/// Terms of a query past this many are ignored.
+const MOST_TERMS: usize = 32;
 const LONGEST_TERM: usize = 48;
 const STOP_WORDS: &str = "a an and are as at be by can do does for from how i if in is it its my \
     of on or our should so that the this to was we what when where which who why with you";
@@ -13,14 +15,14 @@ pub fn of_note(note: &Note) -> Vec<String> {
     [note.text.as_str(), note.kind.name()].into_iter().chain(note.subjects()).flat_map(of).collect()
 }
 
-/// The first `most` different terms of a query. Stop words count only when there is nothing else.
-pub fn of_query(query: &str, most: usize) -> Vec<String> {
+/// The different terms of a query. Stop words count only when there is nothing else.
+pub fn of_query(query: &str) -> Vec<String> {
     let (stops, mut terms) = (of(STOP_WORDS), of(query));
     if terms.iter().any(|term| !stops.contains(term)) {
         terms.retain(|term| !stops.contains(term));
     }
     let mut seen = std::collections::HashSet::new();
-    terms.into_iter().filter(|term| seen.insert(term.clone())).take(most).collect()
+    terms.into_iter().filter(|term| seen.insert(term.clone())).take(MOST_TERMS).collect()
 }
 
 /// The terms of a text. `parseHttpDate` gives itself and its three parts.

@@ -25,6 +25,7 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "gateway.kdl",
     "ledger.kdl",
     "memory.kdl",
+    "notes.kdl",
     "output.kdl",
     "prices.kdl",
     "providers.kdl",

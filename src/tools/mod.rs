@@ -15,6 +15,7 @@ pub mod explain;
 mod facts;
 pub mod gate;
 pub mod gateway;
+pub mod notes;
 mod outline;
 pub mod read;
 pub mod recall;

@@ -12,7 +12,7 @@ use super::call::Call;
 use super::gateway::upstream::{self, Upstream};
 use super::gateway::{self, Relayed};
 use super::{
-    Caller, Failure, Gate, Surface, bulk_read, cache_stats, code, code_write, discover, recall,
+    Caller, Failure, Gate, Surface, bulk_read, cache_stats, code, code_write, discover, notes, recall,
     run_command, status, usage,
 };
 use crate::engine::request::{Input, Site};
@@ -65,6 +65,10 @@ pub const TOOLS: &[Tool] = &[
     code::audit_unused::TOOL,
     code::audit_config::TOOL,
     super::batch::TOOL,
+    notes::SAVE,
+    notes::SEARCH,
+    notes::GET,
+    notes::DELETE,
 ];
 
 /// The schema of `T`, without the parts that cost tokens and tell a model nothing.

@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod citations;
 pub mod client;
+pub mod embeddings;
 mod fault;
 mod http;
 pub mod probe;

@@ -26,6 +26,7 @@ mod history;
 mod layers;
 mod ledger;
 mod mcp;
+mod notes;
 mod output;
 mod provider;
 mod reads;

@@ -3,13 +3,14 @@ CREATE TABLE notes (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,
     shelf     TEXT NOT NULL,    -- names the project; 'global' for all of them
     opening   TEXT NOT NULL,    -- a digest that near-duplicates share
+    wording   TEXT NOT NULL,    -- a digest of the exact text
     kind      TEXT NOT NULL,
     updated   INTEGER NOT NULL,
     body      TEXT NOT NULL     -- the note, as JSON
 );
 CREATE INDEX notes_by_age ON notes (shelf, updated);
 CREATE INDEX notes_guardrails ON notes (shelf, updated) WHERE kind = 'guardrail';
-CREATE INDEX notes_by_opening ON notes (opening);
+CREATE INDEX notes_by_opening ON notes (opening, wording);
 
 CREATE TABLE note_ties (
     shelf TEXT NOT NULL,

@@ -1,0 +1,37 @@
+//! Notes as MCP resources.
+
+use rmcp::ErrorData;
+use rmcp::model::{ListResourcesResult, ReadResourceResult, Resource, ResourceContents};
+
+use crate::engine::request::Input;
+use crate::tools::notes::{self, listing};
+use crate::tools::{Caller, Gate, registry};
+
+const PREFIX: &str = "tokenpolicy://memory/";
+
+/// The newest notes. With memory off there are none.
+pub fn list(gate: &Gate) -> Result<ListResourcesResult, ErrorData> {
+    let Ok(notes) = notes::open(gate) else { return Ok(ListResourcesResult::default()) };
+    let newest = (notes.newest(None, gate.threshold("memory-listed-resources") as usize))
+        .map_err(|error| ErrorData::internal_error(format!("{error:#}"), None))?;
+    let resources = newest.iter().map(|note| {
+        Resource::new(format!("{PREFIX}{}", note.id), listing::title(note))
+            .with_description(note.kind.name())
+            .with_mime_type("text/plain")
+    });
+    Ok(ListResourcesResult::with_all_items(resources.collect()))
+}
+
+/// One note. It is a call to `memory_get`, so the same rules apply and the ledger is charged.
+pub async fn read(
+    gate: &Gate,
+    uri: &str,
+    caller: &dyn Caller,
+) -> Result<ReadResourceResult, ErrorData> {
+    let missing = |why: String| ErrorData::resource_not_found(why, None);
+    let id = uri.strip_prefix(PREFIX).ok_or_else(|| missing(format!("a note is at {PREFIX}ID")))?;
+    let input = Input::from_iter([("id".to_owned(), id.into())]);
+    let text = registry::call(gate, notes::GET.name, input, caller).await;
+    let text = text.map_err(|failure| missing(failure.to_string()))?;
+    Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri)]))
+}

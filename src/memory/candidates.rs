@@ -1,0 +1,87 @@
+//! Finding the few notes worth scoring, in a time that hardly grows with their number.
+//!
+//! FTS5's own `bm25()` visits every note that has a common word. Here each list is read only from
+//! its newest end, and older notes are reached by asking for several terms at once.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rusqlite::{Connection, params};
+
+use super::rows;
+
+/// How much of one term's list is read.
+const LIST_READ: usize = 400;
+/// How much of the list of notes with several terms is read.
+const JOINT_READ: usize = 60;
+/// How many notes are scored in full.
+const SCORED: usize = 80;
+
+/// What the index says about a query.
+pub struct Candidates {
+    /// The notes that have the most telling terms.
+    pub ids: Vec<i64>,
+    /// Each term's inverse document frequency.
+    pub rarity: Vec<f64>,
+}
+
+/// Looks up `terms` on `shelves`.
+pub fn find(
+    store: &Connection,
+    shelves: [&str; 2],
+    terms: &[String],
+) -> anyhow::Result<Candidates> {
+    let (mut total, mut counts) = (0.0, vec![0.0; terms.len()]);
+    let mut matched: HashMap<i64, BTreeSet<usize>> = HashMap::new();
+    for shelf in shelves {
+        const SIZE: &str = "SELECT total(notes) FROM note_shelves WHERE shelf = ?";
+        let size: f64 = store.query_row(SIZE, [shelf], |row| row.get(0))?;
+        if size == 0.0 {
+            continue;
+        }
+        total += size;
+        let mut present = Vec::new();
+        for (index, (term, count)) in terms.iter().zip(&mut counts).enumerate() {
+            let phrase = format!("\"{}\"", rows::indexed(shelf, term));
+            let ids = matching(store, &phrase, "DESC", LIST_READ)?;
+            let length = list_length(store, &phrase, &ids)?.min(size);
+            *count += length;
+            present.extend((!ids.is_empty()).then_some((length, index, phrase)));
+            ids.into_iter().for_each(|id| _ = matched.entry(id).or_default().insert(index));
+        }
+        present.sort_by(|one, other| one.0.total_cmp(&other.0));
+        if present.last().is_some_and(|(length, ..)| *length >= LIST_READ as f64) {
+            // Rarest first, each term narrows the search unless it would leave nothing.
+            let (mut joint, mut indexes) = (String::new(), Vec::new());
+            for (_, index, phrase) in present {
+                let narrower = format!("{joint} {phrase}");
+                let ids = matching(store, &narrower, "DESC", JOINT_READ)?;
+                if !ids.is_empty() {
+                    joint = narrower;
+                    indexes.push(index);
+                    ids.into_iter().for_each(|id| matched.entry(id).or_default().extend(&indexes));
+                }
+            }
+        }
+    }
+    let rarity: Vec<f64> =
+        counts.iter().map(|count| ((total - count + 0.5) / (count + 0.5)).ln_1p()).collect();
+    let promise = |terms: BTreeSet<usize>| terms.iter().filter_map(|&it| rarity.get(it)).sum();
+    let mut best: Vec<(f64, i64)> = matched.into_iter().map(|(id, it)| (promise(it), id)).collect();
+    best.sort_unstable_by(|one, other| other.0.total_cmp(&one.0).then(other.1.cmp(&one.1)));
+    Ok(Candidates { ids: best.into_iter().take(SCORED).map(|(_, id)| id).collect(), rarity })
+}
+
+fn matching(store: &Connection, query: &str, order: &str, most: usize) -> anyhow::Result<Vec<i64>> {
+    let mut statement = store.prepare_cached(&format!(
+        "SELECT rowid FROM note_terms WHERE note_terms MATCH ? ORDER BY rowid {order}"
+    ))?;
+    let ids = statement.query_map(params![query], |row| row.get(0))?;
+    Ok(ids.take(most).collect::<Result<_, _>>()?)
+}
+
+/// How many notes have a term. Past what was read, the list is taken to go on as densely.
+fn list_length(store: &Connection, phrase: &str, read: &[i64]) -> anyhow::Result<f64> {
+    let (LIST_READ, [newest, .., last]) = (read.len(), read) else { return Ok(read.len() as f64) };
+    let oldest = matching(store, phrase, "ASC", 1)?.pop().unwrap_or(*last);
+    Ok(LIST_READ as f64 * (newest - oldest) as f64 / (newest - last) as f64)
+}

@@ -1,0 +1,153 @@
+//! `memory_save`, `memory_search`, `memory_get` and `memory_delete`.
+
+pub mod listing;
+mod meaning;
+
+use anyhow::Context;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::call::Call;
+use super::registry::{Tool, schema_of};
+use super::{Failure, Gate};
+use crate::engine::Request;
+use crate::memory::ranking::Query;
+use crate::memory::{Draft, NoteKind, Notes, Saved};
+
+/// Saves a note.
+pub const SAVE: Tool = Tool {
+    name: "memory_save",
+    description: "Keep a short note for later conversations; one tied to paths, a symbol or a command returns when that is touched.",
+    read_only: false,
+    schema: schema_of::<SaveArguments>,
+    request: |input, _| Ok(Request::ours("memory_save", input, Vec::new())),
+    run: |call| Box::pin(save(call)),
+};
+
+/// Searches the notes.
+pub const SEARCH: Tool = Tool {
+    name: "memory_search",
+    description: "Search the notes of earlier conversations.",
+    read_only: true,
+    schema: schema_of::<SearchArguments>,
+    request: |input, _| Ok(Request::ours("memory_search", input, Vec::new())),
+    run: |call| Box::pin(search(call)),
+};
+
+/// Returns one note.
+pub const GET: Tool = Tool {
+    name: "memory_get",
+    description: "Return a note in full.",
+    read_only: true,
+    schema: schema_of::<Chosen>,
+    request: |input, _| Ok(Request::ours("memory_get", input, Vec::new())),
+    run: |call| Box::pin(async move { get(call) }),
+};
+
+/// Deletes one note.
+pub const DELETE: Tool = Tool {
+    name: "memory_delete",
+    description: "Delete a note that is wrong or out of date.",
+    read_only: false,
+    schema: schema_of::<Chosen>,
+    request: |input, _| Ok(Request::ours("memory_delete", input, Vec::new())),
+    run: |call| Box::pin(async move { delete(call) }),
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SaveArguments {
+    text: String,
+    #[serde(default, rename = "type")]
+    kind: NoteKind,
+    paths: Option<Vec<String>>,
+    symbol: Option<String>,
+    command: Option<String>,
+    /// For every project
+    global: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SearchArguments {
+    query: String,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Chosen {
+    #[schemars(with = "i64")]
+    id: Value,
+}
+
+/// The project's notes, unless the policy has switched them off.
+pub fn open(gate: &Gate) -> Result<Notes<'_>, Failure> {
+    let off = || Failure::Refused("The policy says `memory off`. Go on without notes.".to_owned());
+    gate.policy.memory.on.then(|| Notes::of(&gate.dirs, &gate.project)).ok_or_else(off)
+}
+
+/// An id, written as `12` or `#12`.
+pub fn parse_id(text: &str) -> anyhow::Result<i64> {
+    text.trim().trim_start_matches('#').parse().ok().context("a note's id is a number, such as 12")
+}
+
+/// Paths that were given from the working directory, as a draft takes them.
+pub fn located(gate: &Gate, paths: &[String]) -> Vec<String> {
+    paths.iter().map(|path| gate.site().absolute(path).to_string_lossy().into_owned()).collect()
+}
+
+/// What the caller is told once a note is on disk.
+pub fn acknowledge(Saved { note, merged, masked }: &Saved) -> String {
+    let done = if *merged { "Merged with" } else { "Saved" };
+    let secrets = if *masked > 0 { format!(" Secrets masked: {masked}.") } else { String::new() };
+    format!("{done} note #{}.{secrets}", note.id)
+}
+
+async fn save(call: Call<'_>) -> Result<String, Failure> {
+    let notes = open(call.gate)?;
+    let SaveArguments { text, kind, paths, symbol, command, global } = call.arguments()?;
+    let (paths, global) = (located(call.gate, &paths.unwrap_or_default()), global == Some(true));
+    let saved = notes.save(Draft { kind, text, paths, symbol, command, global })?;
+    Ok(acknowledge(&saved))
+}
+
+async fn search(call: Call<'_>) -> Result<String, Failure> {
+    let (gate, notes) = (call.gate, open(call.gate)?);
+    let SearchArguments { query, limit } = call.arguments()?;
+    let (similar, trouble) = match meaning::similar(call, &notes, &query).await {
+        Ok(similar) => (similar, None),
+        Err(error) => (Vec::new(), Some(format!("[Searched by words only: {error:#}]"))),
+    };
+    let limit = limit.unwrap_or(gate.threshold("memory-search-results") as usize).max(1);
+    let half_life_days = gate.threshold("memory-half-life-days");
+    let hits = notes.search(Query { text: &query, limit, half_life_days }, similar)?;
+    let mut lines: Vec<String> =
+        hits.iter().map(|hit| listing::line(&hit.note, hit.is_stale, &query)).collect();
+    if lines.is_empty() {
+        lines.push("No note matches.".to_owned());
+    } else if lines.iter().any(|line| line.ends_with('…')) {
+        lines.push("[memory_get(id) returns a note in full]".to_owned());
+    }
+    lines.extend(trouble);
+    Ok(lines.join("\n"))
+}
+
+fn get(call: Call) -> Result<String, Failure> {
+    let notes = open(call.gate)?;
+    let note = notes.get(chosen(call)?)?;
+    notes.used(note.id);
+    Ok(listing::full(&note, notes.is_stale(&note)))
+}
+
+fn delete(call: Call) -> Result<String, Failure> {
+    let (notes, id) = (open(call.gate)?, chosen(call)?);
+    notes.delete(id)?;
+    Ok(format!("Deleted note #{id}."))
+}
+
+fn chosen(call: Call) -> anyhow::Result<i64> {
+    let Chosen { id } = call.arguments()?;
+    parse_id(id.to_string().trim_matches('"'))
+}
