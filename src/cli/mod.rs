@@ -9,6 +9,7 @@ mod doctor;
 mod explain;
 mod gateway;
 mod memory;
+mod handover;
 mod replay;
 mod run;
 mod servers;
@@ -79,6 +80,8 @@ enum Command {
     /// Save, search and look after notes
     #[command(subcommand)]
     Memory(memory::MemoryCommand),
+    /// Print what the last conversation in this project left for the next
+    Handover(handover::HandoverArgs),
     /// Declare, search and call other MCP servers
     Mcp(gateway::GatewayArgs),
     /// Find, read and search code by its definitions
@@ -168,6 +171,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(args) => return run::run(args),
         Command::Compact(args) => compact::run(args)?,
         Command::Recall(args) => run::recall(args)?,
+        Command::Handover(args) => handover::run(&args)?,
         Command::Write(args) => write::run(args)?,
         Command::Memory(command) => memory::run(command)?,
         Command::Mcp(args) => return gateway::run(args),

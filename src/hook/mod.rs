@@ -15,6 +15,7 @@ use crate::budget::context::Snapshot;
 use crate::store::conversation::Conversation;
 use crate::system::dirs::Dirs;
 use crate::tools::around::{self, Answer, Finished, Sender, ToolCall};
+use crate::tools::delivery::{self, Parting};
 use crate::tools::{Gate, Surface};
 
 const LARGEST_EVENT: u64 = 256 << 20;
@@ -32,7 +33,8 @@ struct Event {
 
 enum Moment {
     Started(Option<Snapshot>),
-    Compacted,
+    Leaving(Parting),
+    Emptied(Parting),
     Prompt { text: String, sender: Sender },
     Before(ToolCall),
     After(ToolCall, Finished),
@@ -75,7 +77,12 @@ fn answer(raw: Value) -> Option<Value> {
     }
     let mut answer = match event.moment {
         Moment::Started(resumed) => around::started(&gate, resumed),
-        Moment::Compacted => around::compacted(&gate),
+        Moment::Leaving(parting) => {
+            // The client shows nothing of an answer here, so a notice would be lost.
+            delivery::leave(&gate, &event.session, parting);
+            return None;
+        }
+        Moment::Emptied(parting) => around::compacted(&gate, parting),
         Moment::Prompt { text, sender } => around::prompt(&gate, &text, sender),
         Moment::Before(call) => around::before(&gate, call),
         Moment::After(call, finished) => {

@@ -45,6 +45,16 @@ pub enum Key<'k> {
     Tier,
     /// The usage mark with this label.
     Mark(&'k str),
+    /// The agent has had the note with this id beside a call.
+    Note(i64),
+    /// The notes that the agent had at its start.
+    Briefing,
+    /// What the shell line with this call id touches, if that may have notes.
+    Touches(&'k str),
+    /// The hand-over that waits for compaction to end.
+    Handover,
+    /// How many messages a worker has already drawn notes from.
+    Extracted,
 }
 
 /// One agent's share of one conversation.
@@ -101,6 +111,11 @@ impl Conversation {
             Key::Held => lasting("held", ""),
             Key::Tier => lasting("tier", ""),
             Key::Mark(label) => lasting("mark", label),
+            Key::Note(id) => in_context("note", &id.to_le_bytes()),
+            Key::Briefing => in_context("briefing", b""),
+            Key::Touches(call) => lasting("touches", call),
+            Key::Handover => lasting("handover", ""),
+            Key::Extracted => lasting("extracted", ""),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The machine: where our files live, safe ways to read and write files, and whatever differs
 //! between platforms.
 
+pub mod background;
 pub mod clock;
 pub mod dirs;
 pub mod files;

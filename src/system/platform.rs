@@ -126,6 +126,11 @@ pub fn detach(command: &mut std::process::Command) {
     std::os::unix::process::CommandExt::process_group(command, 0);
 }
 
+/// The id of the process that started this one.
+pub fn parent_id() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
 /// Replaces this process with `command`. It returns only if that fails.
 pub fn become_command(mut command: std::process::Command) -> std::io::Error {
     std::os::unix::process::CommandExt::exec(&mut command)

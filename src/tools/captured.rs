@@ -1,6 +1,7 @@
 //! Keeps a command's full output, and works out whether a worker may see it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use super::Gate;
@@ -12,7 +13,7 @@ use crate::policy::model::Worker;
 use crate::store::captures::{self, Capture, Captures};
 
 /// Output that names more paths than this is not checked, and so not sent.
-const MOST_PATHS: usize = 20_000;
+pub(super) const MOST_PATHS: usize = 20_000;
 
 impl Gate {
     /// This project's captures.
@@ -54,22 +55,24 @@ pub fn worker_for<'g>(gate: &'g Gate, capture: &Capture) -> Result<&'g Worker, S
     if operations.iter().any(reads_folder) {
         return Err("the command reads a whole folder".to_owned());
     }
-    let named = paths_in(gate, capture).ok_or("it names too many files to check")?;
-    for target in operations.into_iter().filter_map(|operation| operation.target).chain(named) {
-        let allowed = match destination(policy, &target, gate.usage()) {
-            Err(Withheld::Private(_)) => false,
-            _ if !target.path().starts_with(&gate.project.root) => !is_denied(gate, &target),
-            routed => {
-                routed == Ok(worker)
-                    && evaluate(policy, &Request::delegation(&target), gate).refusal().is_none()
-                    && !is_denied(gate, &target)
-            }
-        };
-        if !allowed {
-            return Err(format!("it may quote {}, which does not go there", target.name));
+    let named = paths_in(gate, &String::from_utf8_lossy(&capture.output), &capture.cwd)?;
+    let mut targets = operations.into_iter().filter_map(|operation| operation.target).chain(named);
+    targets.try_for_each(|target| may_quote(gate, worker, &target)).map(|()| worker)
+}
+
+/// Whether text that may quote `target` can go to `worker`, and if not, why.
+pub(super) fn may_quote(gate: &Gate, worker: &Worker, target: &Target) -> Result<(), String> {
+    let policy = &gate.policy;
+    let allowed = match destination(policy, target, gate.usage()) {
+        Err(Withheld::Private(_)) => false,
+        _ if !target.path().starts_with(&gate.project.root) => !is_denied(gate, target),
+        routed => {
+            routed == Ok(worker)
+                && evaluate(policy, &Request::delegation(target), gate).refusal().is_none()
+                && !is_denied(gate, target)
         }
-    }
-    Ok(worker)
+    };
+    if allowed { Ok(()) } else { Err(format!("it may quote {}, which does not go there", target.name)) }
 }
 
 fn is_denied(gate: &Gate, target: &Target) -> bool {
@@ -82,9 +85,8 @@ fn is_denied(gate: &Gate, target: &Target) -> bool {
 }
 
 /// The files that the output names, as compilers, test runners and diffs write them.
-fn paths_in(gate: &Gate, capture: &Capture) -> Option<Vec<Target>> {
-    let text = String::from_utf8_lossy(&capture.output);
-    let text = crate::output::terminal::plain(&text);
+pub(super) fn paths_in(gate: &Gate, text: &str, cwd: &Path) -> Result<Vec<Target>, String> {
+    let text = crate::output::terminal::plain(text);
     let words = text.split(|c: char| c.is_whitespace() || "\"'`:,;()<>=|".contains(c));
     // A name with spaces stands in quotes, or from a line's start to a colon.
     let phrases = text
@@ -102,12 +104,12 @@ fn paths_in(gate: &Gate, capture: &Capture) -> Option<Vec<Target>> {
             [Some(word), word.strip_prefix("a/"), word.strip_prefix("b/")].into_iter().flatten(),
         );
         if names.len() > MOST_PATHS {
-            return None;
+            return Err("it names too many files to check".to_owned());
         }
     }
-    let bases = BTreeSet::from([&capture.cwd, &gate.project.root]);
+    let bases = BTreeSet::from([cwd, &gate.project.root]);
     let paths = names
         .iter()
         .flat_map(|name| bases.iter().map(|cwd| Site { cwd, facts: gate }.absolute(name)));
-    Some(paths.filter(|path| path.is_file()).map(|path| gate.locate(&path)).collect())
+    Ok(paths.filter(|path| path.is_file()).map(|path| gate.locate(&path)).collect())
 }

@@ -10,6 +10,7 @@ pub mod captured;
 pub mod cases;
 pub mod code;
 mod code_write;
+pub mod delivery;
 pub mod discover;
 pub mod explain;
 mod facts;

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
+use super::Detail;
 use super::record::{Call, Event, Record, Tokens, ToolResult, Usage};
 use crate::system::json;
 
@@ -72,13 +73,17 @@ pub fn usage(bytes: &[u8]) -> Option<Vec<Record>> {
 }
 
 /// All of the line's records. Nothing, if it is damaged.
-pub fn everything(bytes: &[u8]) -> Option<Vec<Record>> {
+pub fn everything(bytes: &[u8], detail: Detail) -> Option<Vec<Record>> {
     let mut line = Line::<Value>::parse(bytes)?;
     let mut events: Vec<Event> = line.accounting().into_iter().collect();
     let content = line.message.take().and_then(|message| message.content).unwrap_or_default();
     match (line.kind.as_deref(), content) {
         (Some("assistant"), Value::Array(blocks)) => {
-            events.extend(blocks.into_iter().filter_map(call))
+            let (prose, others): (Vec<_>, _) = blocks.into_iter().partition(|it| is(it, "text"));
+            if detail == Detail::Words && !prose.is_empty() {
+                events.push(Event::Words { typed: false, text: text_of(prose.into()).0 });
+            }
+            events.extend(others.into_iter().filter_map(call))
         }
         (Some("user"), Value::Array(blocks)) if blocks.iter().any(|it| is(it, "tool_result")) => {
             let results: Vec<_> = blocks.into_iter().filter(|it| is(it, "tool_result")).collect();
@@ -90,6 +95,9 @@ pub fn everything(bytes: &[u8]) -> Option<Vec<Record>> {
             let flags = [line.is_meta, line.is_sidechain, line.is_compact_summary];
             if !flags.contains(&Some(true)) && !NOT_TYPED.iter().any(|it| text.starts_with(it)) {
                 events.push(Event::Prompt(text.len() as u64));
+                // The client wraps in a tag what it passes on: a slash command, or the output of `!`.
+                let is_wanted = detail == Detail::Words && !text.starts_with('<');
+                events.extend(is_wanted.then_some(Event::Words { typed: true, text }));
             }
         }
         _ => events.extend(line.attachment.take().and_then(note)),

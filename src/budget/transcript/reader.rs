@@ -18,8 +18,10 @@ const LONGEST_LINE: u64 = 64 << 20;
 pub enum Detail {
     /// Only usage and compactions. Other lines are not parsed, so damage in them goes uncounted.
     Usage,
-    /// Every record.
+    /// Every record but words.
     Everything,
+    /// Every record, with the words of prompts and replies.
+    Words,
 }
 
 /// A transcript's records, in order.
@@ -78,7 +80,7 @@ impl Reader {
             _ if text.is_empty() => Some(Vec::new()),
             Detail::Usage if is_whole && !is_marked() => Some(Vec::new()),
             Detail::Usage => line::usage(text),
-            Detail::Everything => line::everything(text),
+            Detail::Everything | Detail::Words => line::everything(text, self.detail),
         };
         if is_whole || records.is_some() {
             self.offset += length;

@@ -1,4 +1,4 @@
-//! What a transcript says, as plain data. It never holds the text of a prompt or a reply.
+//! What a transcript says, as plain data. It holds prompts and replies only when asked to.
 
 use std::ops::AddAssign;
 
@@ -38,6 +38,13 @@ pub enum Event {
     },
     /// The user sent a prompt of this many bytes.
     Prompt(u64),
+    /// The text of a prompt or a reply, for a reader that asked for words.
+    Words {
+        /// Whether the user typed it.
+        typed: bool,
+        /// What was said.
+        text: String,
+    },
     /// The context was compacted.
     Compaction,
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::{Event, Moment};
 use crate::budget::context::Snapshot;
 use crate::tools::around::{Answer, Finished, Sender, ToolCall};
+use crate::tools::delivery::Parting;
 
 /// What is kept of an event in order to answer it.
 #[derive(Default)]
@@ -40,9 +41,11 @@ pub fn event(mut raw: Value) -> Option<(Event, Form)> {
             let text = text("prompt");
             Moment::Prompt { sender: sender(&text), text }
         }
-        "SessionStart" if matches!(text("source").as_str(), "compact" | "clear") => {
-            Moment::Compacted
-        }
+        "PreCompact" => Moment::Leaving(Parting::Compaction),
+        "SessionEnd" if text("reason") == "clear" => Moment::Leaving(Parting::Clear),
+        "SessionEnd" => Moment::Leaving(Parting::End),
+        "SessionStart" if text("source") == "compact" => Moment::Emptied(Parting::Compaction),
+        "SessionStart" if text("source") == "clear" => Moment::Emptied(Parting::Clear),
         "SessionStart" => Moment::Started(Snapshot::of_start(&raw)),
         _ => return None,
     };

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use super::results::{self, Printed};
 use super::{Answer, Plan, ToolCall, charges, outlines, pending};
-use crate::engine::evaluate;
 use crate::engine::extend::failure_suffix;
+use crate::engine::{Request, evaluate};
 use crate::policy::vocabulary::{Kind, kind_of};
 use crate::store::conversation::Key;
 use crate::tools::accounting::baseline;
-use crate::tools::{Gate, registry};
+use crate::tools::{Gate, delivery, registry};
 
 /// How a call ended.
 #[derive(Debug)]
@@ -32,15 +32,31 @@ pub enum Finished {
 /// Decides what the agent sees of a result.
 pub fn after(gate: &Gate, mut call: ToolCall, finished: Finished) -> Answer {
     let kind = kind_of(&call.tool);
-    if !matches!(kind, Some(Kind::Shell | Kind::Read | Kind::Search | Kind::Mcp)) {
+    if matches!(kind, None | Some(Kind::Web | Kind::Agent | Kind::Prompt)) {
         return Answer::default();
     }
     let is_shell = kind == Some(Kind::Shell);
     let marked = is_shell && take_failure_mark(&mut call);
-    let allow_large = baseline::allows_large(&call.input);
-    let request =
-        registry::request(&call.tool, call.input, gate.site()).ok().filter(|request| !request.ours);
-    let Some(request) = request else { return Answer::default() };
+    let input = std::mem::take(&mut call.input);
+    let Ok(request) = registry::request(&call.tool, input, gate.site()) else {
+        return Answer::default();
+    };
+    // A command that failed did run. Any other failure may be a refusal.
+    let ran = is_shell || !matches!(finished, Finished::Failed(_));
+    let notes = ran.then(|| delivery::after_call(gate, &call.id, &request)).flatten();
+    let mut answer = if request.ours || kind == Some(Kind::Edit) {
+        Answer::default()
+    } else {
+        shape(gate, &call, request, finished, marked)
+    };
+    answer.context.extend(notes);
+    answer
+}
+
+/// Outlines or shortens the result of one of the client's own tools.
+fn shape(gate: &Gate, call: &ToolCall, request: Request, finished: Finished, marked: bool) -> Answer {
+    let is_shell = kind_of(&call.tool) == Some(Kind::Shell);
+    let allow_large = baseline::allows_large(&request.input);
     let planned = gate.conversation.as_ref().and_then(|known| known.take(Key::Pending(&call.id)));
     let narrowed = planned.is_some() && !is_shell;
     let Plan { outlines: reads, follow_ups } = planned.unwrap_or_else(|| Plan {

@@ -4,7 +4,7 @@ use super::{Answer, Plan, ToolCall, charges, pending, remember};
 use crate::engine::{Facts, Request};
 use crate::store::conversation::Key;
 use crate::tools::outline::head_lines;
-use crate::tools::{Gate, registry, repeats, rewrite};
+use crate::tools::{Gate, delivery, registry, repeats, rewrite};
 
 /// Decides on a call that is about to run.
 pub fn before(gate: &Gate, call: ToolCall) -> Answer {
@@ -49,5 +49,7 @@ pub fn before(gate: &Gate, call: ToolCall) -> Answer {
                 .insert("command".to_owned(), line.into());
         }
     }
-    Answer { question: verdict.question, input, context: verdict.notes, ..Answer::default() }
+    let mut context = verdict.notes;
+    context.extend(delivery::before_command(gate, &call.id, &request));
+    Answer { question: verdict.question, input, context, ..Answer::default() }
 }

@@ -8,6 +8,7 @@ use crate::store::conversation::{self, Conversation, Key};
 use crate::store::ledger::Row;
 use crate::tools::Gate;
 use crate::tools::accounting::{baseline, row};
+use crate::tools::delivery::{self, Parting};
 use crate::tools::usage::refresh;
 
 /// A conversation starts, or is taken up again with this context.
@@ -24,13 +25,15 @@ pub fn started(gate: &Gate, resumed: Option<Snapshot>) -> Answer {
         "tokenpolicy: {waiting} of this repository's policy nodes wait for `tokenpolicy trust`."
     );
     let notices = (waiting > 0).then(|| tell_once(gate.conversation.as_ref(), notice)).flatten();
-    Answer { notices: notices.into_iter().collect(), ..Answer::default() }
+    let context = delivery::briefing(gate).into_iter().collect();
+    Answer { notices: notices.into_iter().collect(), context, ..Answer::default() }
 }
 
 /// The agent's context was compacted or cleared, and no longer holds what it was given.
-pub fn compacted(gate: &Gate) -> Answer {
+pub fn compacted(gate: &Gate, parting: Parting) -> Answer {
     gate.conversation.iter().for_each(Conversation::forget_context);
-    Answer { context: directive(gate).into_iter().collect(), ..Answer::default() }
+    let parts = [directive(gate), delivery::briefing(gate), delivery::give_back(gate, parting)];
+    Answer { context: parts.into_iter().flatten().collect(), ..Answer::default() }
 }
 
 /// The agent is scheduling a prompt.

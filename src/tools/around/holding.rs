@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::remember;
 use crate::store::conversation::Key;
 use crate::system::{clock, files};
-use crate::tools::Gate;
+use crate::tools::{Gate, delivery};
 
 /// The prompt that was last held.
 #[derive(Serialize, Deserialize)]
@@ -38,10 +38,11 @@ pub fn hold(gate: &Gate, prompt: &str, question: &str) -> Option<String> {
         remember(gate, Key::Held, &Held { prompt: None, ..new });
         return None;
     }
+    let offer = if delivery::hands_over(gate) { " with a hand-over of the task so far" } else { "" };
     let choices = cold.map_or("Send it again to go ahead.".to_owned(), |context| {
         format!(
             "Going on caches {} tokens again, for about {}.\nSend it again to go ahead, \
-             /compact to pay once and go on with less, or /clear to start afresh.",
+             /compact to pay once and go on with less, or /clear to start afresh{offer}.",
             context.tokens,
             gate.cold_start_cost(context)
         )

@@ -144,7 +144,7 @@ impl Follower {
                 open.add(hash((time, bytes)), time, result);
             }
             Event::Compaction => self.end(&mut open),
-            Event::Call(_) | Event::Note { .. } => {}
+            Event::Call(_) | Event::Note { .. } | Event::Words { .. } => {}
         }
         self.open.insert(agent, open);
     }

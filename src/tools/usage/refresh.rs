@@ -1,12 +1,12 @@
 //! Keeps the slow sources current, in a process of their own that nothing on the hook's path awaits.
 
 use std::io;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use crate::budget::codex;
 use crate::budget::fetched::{self, Fetched};
-use crate::system::platform;
+use crate::system::background;
 use crate::tools::Gate;
 
 /// The refreshing process ends itself after this, which is longer than any `usage-source` may run.
@@ -24,13 +24,9 @@ fn is_idle(gate: &Gate) -> io::Result<bool> {
     Ok(fetched::claim(&gate.dirs)?.is_some())
 }
 
-/// The refreshing process. It shares no stream and no process group with its starter.
+/// The refreshing process.
 fn command(gate: &Gate) -> io::Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["usage", "refresh"]).current_dir(&gate.project.root);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    platform::detach(&mut command);
-    Ok(command)
+    background::command(&["usage", "refresh"], &gate.project.root)
 }
 
 /// Starts a refresh if one is due. Only for a process that is about to exit, and so need not reap it.
@@ -65,10 +61,7 @@ pub async fn wait(gate: &Gate, anew: bool) {
 
 /// The body of the refreshing process.
 pub async fn run(gate: &Gate) -> io::Result<()> {
-    std::thread::spawn(|| {
-        std::thread::sleep(LIFETIME);
-        std::process::exit(1);
-    });
+    background::end_after(LIFETIME);
     // Others take the claim for an instant, to see whether it is free.
     for _ in 0..3 {
         if let Some(_claim) = fetched::claim(&gate.dirs)? {

@@ -1,0 +1,31 @@
+//! `tokenpolicy handover`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{block_on, open_gate, print};
+use crate::tools::delivery::{self, extraction};
+
+#[derive(Args)]
+pub struct HandoverArgs {
+    /// Instead, have a worker draw notes from this transcript, or say why none may
+    #[arg(long, value_name = "TRANSCRIPT")]
+    extract: Option<PathBuf>,
+    /// The transcript's conversation
+    #[arg(long, hide = true, requires = "extract")]
+    session: Option<String>,
+}
+
+pub fn run(args: &HandoverArgs) -> anyhow::Result<()> {
+    let gate = open_gate()?;
+    let text = match &args.extract {
+        Some(path) => {
+            let saved = block_on(extraction::run(&gate, path, args.session.as_deref()))??;
+            format!("Notes saved: {saved}.")
+        }
+        None => delivery::last_handover(&gate)
+            .unwrap_or_else(|| "No conversation has left a hand-over in this project.".to_owned()),
+    };
+    Ok(print(&text)?)
+}

@@ -1,0 +1,25 @@
+//! Runs of this program that nobody waits for.
+
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use super::platform;
+
+/// This program, sharing no stream and no process group with its starter.
+pub fn command(args: &[&str], cwd: &Path) -> io::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(args).current_dir(cwd);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    platform::detach(&mut command);
+    Ok(command)
+}
+
+/// Ends this process after `lifetime`, whatever it is doing.
+pub fn end_after(lifetime: Duration) {
+    std::thread::spawn(move || {
+        std::thread::sleep(lifetime);
+        std::process::exit(1);
+    });
+}
