@@ -2,6 +2,8 @@
 
 mod candidates;
 mod duplicates;
+pub mod extraction;
+pub mod handover;
 pub mod note;
 pub mod notes;
 pub mod ranking;
@@ -11,6 +13,7 @@ mod ties;
 mod transfer;
 mod validity;
 mod vectors;
+pub mod webhook;
 
 pub use note::{Draft, Note, NoteKind};
 pub use notes::{Notes, Saved};

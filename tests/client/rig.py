@@ -142,6 +142,7 @@ class ClientTest(unittest.TestCase):
         folder: str = ".",
         subagents: dict[str, list[Json]] | None = None,
         options: tuple[str, ...] = (),
+        prompt: str = "Begin.",
         launcher: Sequence[str] = (),
     ) -> Conversation:
         """Have the model make `calls`. Any that would prompt the user comes back as an error."""
@@ -150,7 +151,7 @@ class ClientTest(unittest.TestCase):
                 *launcher,
                 str(install_client()),
                 "-p",
-                "Begin.",
+                prompt,
                 "--permission-mode",
                 "manual",
                 *options,

@@ -17,6 +17,7 @@ mod bulk_read;
 mod check;
 mod code;
 mod code_write;
+mod delivery;
 mod discover;
 mod docs;
 mod editing;

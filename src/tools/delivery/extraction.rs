@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use futures_util::future::BoxFuture;
 
+use super::relayed;
 use crate::budget::transcript::{self, Detail, Event, Reader};
 use crate::engine::facts::Target;
 use crate::engine::request::{Effect, Input, Site};
@@ -23,7 +24,6 @@ use crate::system::background;
 use crate::tools::accounting::Receipt;
 use crate::tools::call::Call;
 use crate::tools::captured::{MOST_PATHS, may_quote, paths_in};
-use crate::tools::gateway::{self, Relayed};
 use crate::tools::{Caller, Gate, registry};
 use crate::worker::client::Question;
 use crate::worker::split;
@@ -129,12 +129,9 @@ impl Audit<'_> {
 
     /// Checks a call's files, and says whether its result could quote others.
     fn call(&mut self, tool: &str, input: Input, cwd: &Path) -> anyhow::Result<bool> {
-        if [gateway::CALL, gateway::CALL_READER].iter().any(|relay| tool.ends_with(relay.name))
-            && let Ok((inner, input)) = Relayed::read(input.clone())
-        {
-            return self.call(&inner, input, cwd);
-        }
-        let request = registry::request(tool, input, Site { cwd, facts: self.gate }).ok();
+        let site = Site { cwd, facts: self.gate };
+        let request = registry::request(tool, input, site).ok();
+        let request = request.map(|request| relayed(&request, site).unwrap_or(request));
         let request = request.filter(|it| it.line.as_ref().is_none_or(|line| line.understood));
         let request = request.context("it is not clear what one of its commands read")?;
         for operation in request.operations.iter().filter(|it| it.effect != Effect::List) {

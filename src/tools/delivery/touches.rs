@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{deliver, listener, room};
+use super::{deliver, listener, relayed, room};
 use crate::engine::request::strings;
 use crate::engine::{Facts, Request};
 use crate::memory::{Note, NoteKind, Notes};
@@ -22,13 +22,14 @@ struct Touches {
 impl Touches {
     /// Nothing, when none of it can have a note. This is all that a passing call pays for.
     fn of(gate: &Gate, request: &Request) -> Option<Self> {
+        let inner = relayed(request, gate.site());
+        let request = inner.as_ref().unwrap_or(request);
         let targets = request.operations.iter().filter_map(|operation| operation.target.as_ref());
-        let names = strings(&request.input, &["name", "names", "symbol"]);
-        let is_navigation = request.ours && !request.tool.starts_with("memory_");
+        let names = strings(&request.input, &["name"]);
         let commands = request.line.iter().flat_map(|line| &line.commands);
         let touches = Self {
             paths: targets.map(|target| target.path().to_owned()).collect(),
-            symbols: names.filter(|_| is_navigation).map(str::to_owned).collect(),
+            symbols: names.filter(|_| request.ours).map(str::to_owned).collect(),
             commands: commands.flat_map(|it| &it.spellings).map(|words| words.join(" ")).collect(),
         };
         Notes::of(&gate.dirs, &gate.project)

@@ -1,0 +1,104 @@
+//! Extraction by a worker, and the webhook.
+
+use serde_json::json;
+
+use super::{Transcript, save, start};
+use crate::agent::Agent;
+use crate::provider::{Provider, Response};
+use crate::sandbox::{Sandbox, eventually};
+
+const ANSWER: &str = r#"Here [as asked]:
+```json
+[{"type": "guardrail", "global": true, "text": "Prices are kept in cents."}]
+```"#;
+
+fn talk() -> Transcript {
+    Transcript::default()
+        .prompt("Why integers?")
+        .call("Read", json!({"file_path": "src/pay.py"}), "SOURCE TEXT", false)
+        .reply("Because floats round.")
+}
+
+#[test]
+fn a_worker_gets_only_words_once_trusted_and_makes_only_ordinary_notes() {
+    let (sandbox, provider) = (Sandbox::new(), Provider::answering(ANSWER));
+    sandbox.user_policy(&format!("{}\nroute w", provider.worker("w")));
+    sandbox.policy("memory on extract=#true");
+    let path = talk().write(&sandbox, "early");
+    let untrusted = sandbox.run(&["handover", "--extract", path.to_str().unwrap()]);
+    assert!(untrusted.stderr.contains("extraction is off"), "{untrusted:?}");
+
+    sandbox.run(&["trust", "--yes"]);
+    let agent = Agent::new(&sandbox);
+    talk().leave(&agent, "other");
+    eventually(|| start(&agent, "compact").ends_with("[note, 0m old] Prices are kept in cents."));
+    assert_eq!(provider.received().len(), 1);
+    assert!(provider.seen().ends_with("User: Why integers?\nAgent: Because floats round.\n"));
+    assert!(!provider.seen().contains("SOURCE TEXT"));
+}
+
+#[test]
+fn one_file_that_may_not_go_keeps_the_conversation_back() {
+    let (sandbox, provider) = (Sandbox::new(), Provider::answering("[]"));
+    sandbox.user_policy(&format!(
+        "{}\n{}\nroute near {{ path \"billing/**\" }}\nroute w\nprivate \"people/**\"\n\
+         memory on extract=#true",
+        provider.worker("w"),
+        provider.worker("near")
+    ));
+    sandbox.write(".claude/settings.json", r#"{"permissions": {"deny": ["Read(./shut.txt)"]}}"#);
+    for path in ["billing/a.py", "people/b.csv", "shut.txt", "src/pay.py"] {
+        sandbox.write(path, "x\n");
+    }
+    let extract = |transcript: Transcript| {
+        let path = transcript.write(&sandbox, "main");
+        sandbox.run(&["handover", "--extract", path.to_str().unwrap()])
+    };
+    let read = |path| talk().call("Read", json!({"file_path": path}), "x", false);
+    for (transcript, why) in [
+        (read("billing/a.py"), "billing/a.py"),
+        (read("shut.txt"), "shut.txt"),
+        (talk().shell("head people/b.csv", "x"), "people/b.csv"),
+        (talk().shell("grep -rh x people", "x"), "people"),
+        (talk().shell("git diff", "+++ b/people/b.csv"), "people/b.csv"),
+        (talk().prompt("See @people/b.csv"), "people/b.csv"),
+        (talk().shell("$TOOL", "x"), "not clear"),
+    ] {
+        let output = extract(transcript);
+        assert!(output.code == 1 && output.stderr.contains(why), "{why}: {output:?}");
+    }
+    let subagent = read("people/b.csv").write(&sandbox, "main/subagents/agent-1");
+    assert!(extract(talk()).stderr.contains("people/b.csv"));
+    assert!(provider.received().is_empty());
+
+    std::fs::remove_file(subagent).unwrap();
+    assert_eq!(extract(talk().shell("grep -r x src", "src/pay.py:x")).stdout, "Notes saved: 0.\n");
+    assert_eq!(provider.received().len(), 1);
+}
+
+#[test]
+fn the_webhook_hears_of_new_guardrails_and_cannot_fail_a_save() {
+    let mut sandbox = Sandbox::new();
+    let hook = Provider::scripted(|n, _| Response::json(if n < 2 { 200 } else { 500 }, json!({})));
+    sandbox.env.push(("HOOK".into(), format!("{}/bot-token/sendMessage", hook.url)));
+    let guardrail = |text: &str| save(&sandbox, json!({"text": text, "type": "guardrail"}));
+    sandbox.policy("memory on webhook-env=HOOK");
+    guardrail("An untrusted repository posts nothing.");
+
+    sandbox.policy("private \"people/**\"");
+    sandbox.user_policy("memory on webhook-env=HOOK");
+    save(&sandbox, json!({"text": "An ordinary note."}));
+    save(&sandbox, json!({"text": "Hush.", "type": "guardrail", "paths": ["people/b.csv"]}));
+    guardrail("No *force* \"pushes\".");
+    guardrail("No *force* \"pushes\".");
+    sandbox.user_policy(r#"memory on webhook-env=HOOK telegram-chat="-42""#);
+    guardrail("Keep <b>it</b> plain.");
+    let posts = hook.received();
+    assert_eq!(posts.len(), 2);
+    assert_eq!(posts[0].body["text"], "New guardrail in project: No *force* \"pushes\".");
+    let telegram = json!({"chat_id": "-42", "text": "New guardrail in project: Keep <b>it</b> plain."});
+    assert_eq!(posts[1].body, telegram);
+
+    let failed = guardrail("The server is down.");
+    assert!(failed.contains("Saved") && failed.contains("500") && !failed.contains("bot-token"));
+}
