@@ -12,8 +12,8 @@ use super::call::Call;
 use super::gateway::upstream::{self, Upstream};
 use super::gateway::{self, Relayed};
 use super::{
-    Caller, Failure, Gate, Surface, bulk_read, cache_stats, code, code_write, discover, notes, recall,
-    run_command, status, usage,
+    Caller, Failure, Gate, Surface, bulk_read, cache_stats, code, code_write, discover, notes,
+    recall, run_command, status, usage,
 };
 use crate::engine::request::{Input, Site};
 use crate::engine::{Request, shell};

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::registry::{Tool, schema_of};
-use super::{Failure, Gate};
+use super::{Failure, Gate, delivery};
 use crate::engine::Request;
 use crate::memory::ranking::Query;
 use crate::memory::{Draft, NoteKind, Notes, Saved};
@@ -110,7 +110,8 @@ async fn save(call: Call<'_>) -> Result<String, Failure> {
     let SaveArguments { text, kind, paths, symbol, command, global } = call.arguments()?;
     let (paths, global) = (located(call.gate, &paths.unwrap_or_default()), global == Some(true));
     let saved = notes.save(Draft { kind, text, paths, symbol, command, global })?;
-    Ok(acknowledge(&saved))
+    let trouble = delivery::announce(call.gate, &saved).await;
+    Ok([acknowledge(&saved)].into_iter().chain(trouble).collect::<Vec<_>>().join("\n"))
 }
 
 async fn search(call: Call<'_>) -> Result<String, Failure> {

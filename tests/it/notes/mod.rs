@@ -5,6 +5,7 @@ mod search;
 
 use serde_json::json;
 
+use crate::provider::Provider;
 use crate::sandbox::Sandbox;
 use crate::server::Server;
 
@@ -90,6 +91,18 @@ fn secrets_are_masked_however_a_note_arrives() {
     assert_eq!(sandbox.feed(&["memory", "import"], json!({"text": text}).to_string()).code, 0);
     let export = memory(&sandbox, &["export"]);
     assert!(export.lines().count() == 2 && !export.contains(KEY), "{export}");
+}
+
+#[test]
+fn only_a_new_guardrail_is_posted_to_the_webhook() {
+    let (mut sandbox, hook) = (Sandbox::new(), Provider::answering(""));
+    sandbox.env.push(("HOOK_URL".to_owned(), hook.url.clone()));
+    sandbox.user_policy("memory on webhook-env=HOOK_URL");
+    for kind in ["note", "guardrail", "guardrail"] {
+        memory(&sandbox, &["save", "Never force-push", "--type", kind]);
+    }
+    let posted: Vec<_> = hook.received().iter().map(|post| post.body["id"].clone()).collect();
+    assert_eq!(posted, [2]);
 }
 
 #[test]
