@@ -42,7 +42,8 @@ pub struct Saved {
 impl<'n> Notes<'n> {
     /// The notes of `project`.
     pub fn of(dirs: &'n Dirs, project: &'n Project) -> Self {
-        let home = crate::system::dirs::main_checkout(&project.root).unwrap_or_else(|| project.root.clone());
+        let home = crate::system::dirs::main_checkout(&project.root)
+            .unwrap_or_else(|| project.root.clone());
         let mut shelf = files::name_for(&[home.as_os_str().as_encoded_bytes()]);
         shelf.truncate(16);
         Self { dirs, root: &project.root, shelf }

@@ -4,8 +4,8 @@ use super::case::{self, Case};
 use super::diagnostic::{Diagnostics, Span};
 use super::filter::{self, Example, Filter};
 use super::limits::Census;
-use super::model::{Endpoint, Indexing, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
 use super::memory::Memory;
+use super::model::{Endpoint, Indexing, Ledger, Origin, Private, Route, Tier, Tuning, Worker};
 use super::nodes::Scope;
 use super::pattern::{Glob, PathGlob, PathSet, Style};
 use super::price::Price;
@@ -149,7 +149,10 @@ impl Decoder<'_> {
                 let days = node.prop("days").and_then(Entry::count);
                 Body::Ledger(Ledger { on: name == "on", days })
             }
-            "memory" => Body::Memory(Memory::decode(node)),
+            "memory" => {
+                lint::variable(node, "webhook-env", self.diagnostics);
+                Body::Memory(Memory::decode(node))
+            }
             "budget" | "usage-source" | "task-size" if self.is_clean() => {
                 Body::Metering(usage::decode(node, self.diagnostics)?)
             }

@@ -72,7 +72,11 @@ pub(super) fn may_quote(gate: &Gate, worker: &Worker, target: &Target) -> Result
                 && !is_denied(gate, target)
         }
     };
-    if allowed { Ok(()) } else { Err(format!("it may quote {}, which does not go there", target.name)) }
+    if allowed {
+        Ok(())
+    } else {
+        Err(format!("it may quote {}, which does not go there", target.name))
+    }
 }
 
 fn is_denied(gate: &Gate, target: &Target) -> bool {

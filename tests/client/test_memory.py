@@ -19,11 +19,10 @@ class Memory(ClientTest):
 
     def test_a_tied_note_arrives_on_the_first_read_only(self) -> None:
         self.init()
-        path = self.project / "pay.py"
-        path.write_text("rate = 1\n")
+        self.write("pay.py", "rate = 1\n")
         note = {"text": "Amounts are in cents.", "paths": ["pay.py"]}
         self.execute(str(PROGRAM), "call", "memory_save", json.dumps(note))
-        read = call("Read", file_path=str(path))
+        read = self.read("pay.py")
         conversation = self.converse(read, read)
         first = conversation.results[0]
         self.assertIn("in cents", first.text + first.context)

@@ -15,8 +15,15 @@ const LOCAL: &str = ".claude/settings.local.json";
 const SHARED: &str = ".claude/settings.json";
 const USER: &str = "../home/.claude/settings.json";
 const STATE: &str = "../home/.claude/.claude.json";
-const EVENTS: [&str; 7] =
-    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PreCompact", "SessionEnd"];
+const EVENTS: [&str; 7] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PreCompact",
+    "SessionEnd",
+];
 
 fn git(sandbox: &Sandbox, args: &[&str]) -> String {
     let mut git = Command::new("git");

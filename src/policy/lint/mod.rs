@@ -7,4 +7,4 @@ mod values;
 
 pub use names::{names, routes};
 pub use rules::rule;
-pub use values::{command, endpoint, pasted_keys, path, tool_name};
+pub use values::{command, endpoint, pasted_keys, path, tool_name, variable};

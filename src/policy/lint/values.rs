@@ -20,19 +20,19 @@ pub fn pasted_keys(text: &str, diagnostics: &mut Diagnostics) {
     }
 }
 
-pub fn endpoint(node: &Node, diagnostics: &mut Diagnostics) {
-    if let Some(variable) = node.prop("key-env") {
-        let is_name = variable.text().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_name && secrets::find(variable.text()).is_empty() {
-            let help = "write the variable's name alone, such as `key-env=ACME_KEY`";
-            diagnostics.error(
-                "secret",
-                &variable.span,
-                "this is not an environment variable's name",
-                help,
-            );
-        }
+/// A property that names an environment variable may have been given the secret itself.
+pub fn variable(node: &Node, key: &str, diagnostics: &mut Diagnostics) {
+    let Some(variable) = node.prop(key) else { return };
+    let is_name = variable.text().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_name && secrets::find(variable.text()).is_empty() {
+        let help = format!("write the variable's name alone, such as `{key}=ACME_KEY`");
+        let message = "this is not an environment variable's name";
+        diagnostics.error("secret", &variable.span, message, help);
     }
+}
+
+pub fn endpoint(node: &Node, diagnostics: &mut Diagnostics) {
+    variable(node, "key-env", diagnostics);
     let Some(entry) = node.prop("url") else {
         if node.prop("provider").is_none() {
             let help = "add `provider=openrouter`, or `url=\"http://127.0.0.1:11434/v1\"`";

@@ -10,8 +10,15 @@ use crate::setup::json::{self, Document};
 use crate::setup::program::{self, Call};
 
 /// The events that the hook is registered for, each for all tools.
-pub const EVENTS: [&str; 7] =
-    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PreCompact", "SessionEnd"];
+pub const EVENTS: [&str; 7] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PreCompact",
+    "SessionEnd",
+];
 
 /// A handler that runs our hook, whoever wrote it.
 pub struct Entry {

@@ -54,7 +54,13 @@ pub fn after(gate: &Gate, mut call: ToolCall, finished: Finished) -> Answer {
 }
 
 /// Outlines or shortens the result of one of the client's own tools.
-fn shape(gate: &Gate, call: &ToolCall, request: Request, finished: Finished, marked: bool) -> Answer {
+fn shape(
+    gate: &Gate,
+    call: &ToolCall,
+    request: Request,
+    finished: Finished,
+    marked: bool,
+) -> Answer {
     let is_shell = kind_of(&call.tool) == Some(Kind::Shell);
     let allow_large = baseline::allows_large(&request.input);
     let planned = gate.conversation.as_ref().and_then(|known| known.take(Key::Pending(&call.id)));

@@ -38,7 +38,8 @@ pub fn hold(gate: &Gate, prompt: &str, question: &str) -> Option<String> {
         remember(gate, Key::Held, &Held { prompt: None, ..new });
         return None;
     }
-    let offer = if delivery::hands_over(gate) { " with a hand-over of the task so far" } else { "" };
+    let offer =
+        if delivery::hands_over(gate) { " with a hand-over of the task so far" } else { "" };
     let choices = cold.map_or("Send it again to go ahead.".to_owned(), |context| {
         format!(
             "Going on caches {} tokens again, for about {}.\nSend it again to go ahead, \

@@ -12,7 +12,10 @@ pub async fn announce(gate: &Gate, Saved { note, merged, .. }: &Saved) -> Option
         return None;
     }
     let is_private = |path| {
-        matches!(destination(policy, &gate.locate(&root.join(path)), None), Err(Withheld::Private(_)))
+        matches!(
+            destination(policy, &gate.locate(&root.join(path)), None),
+            Err(Withheld::Private(_))
+        )
     };
     let why = if !policy.errors.is_empty() {
         "the policy has an error".to_owned()

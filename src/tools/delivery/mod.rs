@@ -9,11 +9,11 @@ pub use announcement::announce;
 pub use parting::{Parting, give_back, hands_over, last_handover, leave};
 pub use touches::{after_call, before_command};
 
+use super::accounting::{baseline, row};
 use super::gateway::{self, Relayed};
 use super::{Gate, registry};
 use crate::engine::Request;
 use crate::engine::request::Site;
-use super::accounting::{baseline, row};
 use crate::engine::span::Size;
 use crate::memory::handover::shorten;
 use crate::memory::{Note, NoteKind, Notes};

@@ -10,8 +10,8 @@ use crate::sandbox::Sandbox;
 fn compaction_hands_over_the_state_of_the_work_once() {
     let sandbox = Sandbox::new();
     let agent = Agent::new(&sandbox);
-    let capture = sandbox.run(&["run", "--", "seq", "100000"]).stdout;
-    let id = capture.split("recall ").nth(1).unwrap().split([']', ' ', '`']).next().unwrap();
+    let capture = agent.shell("seq 100000");
+    let id = capture.split("recall(id=").nth(1).unwrap().split(')').next().unwrap();
     let todos = json!([
         {"content": "Parse", "status": "completed"},
         {"content": "Document", "status": "pending"},

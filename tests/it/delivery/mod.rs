@@ -41,10 +41,12 @@ impl Transcript {
 
     fn call(self, tool: &str, input: Value, result: &str, failed: bool) -> Self {
         let id = format!("toolu_{}", self.0.len());
-        let result =
-            json!({"type": "tool_result", "tool_use_id": id, "content": result, "is_error": failed});
-        self.line("assistant", json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]))
-            .line("user", json!([result]))
+        let result = json!({"type": "tool_result", "tool_use_id": id, "content": result, "is_error": failed});
+        self.line(
+            "assistant",
+            json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]),
+        )
+        .line("user", json!([result]))
     }
 
     fn shell(self, line: &str, result: &str) -> Self {

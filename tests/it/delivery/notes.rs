@@ -11,7 +11,10 @@ fn a_start_has_guardrails_first_within_a_budget_that_tiers_shrink() {
     let sandbox = Sandbox::new();
     save(&sandbox, json!({"text": "Never rewrite a released migration.", "type": "guardrail"}));
     for n in 0..20 {
-        save(&sandbox, json!({"text": format!("Service {n} listens on port 80{n}, behind the proxy that the platform team runs for all of us.")}));
+        save(
+            &sandbox,
+            json!({"text": format!("Service {n} listens on port 80{n}, behind the proxy that the platform team runs for all of us.")}),
+        );
     }
     let agent = Agent::new(&sandbox);
     let full = start(&agent, "startup");

@@ -82,6 +82,9 @@ fn the_webhook_hears_of_new_guardrails_and_cannot_fail_a_save() {
     let hook = Provider::scripted(|n, _| Response::json(if n < 2 { 200 } else { 500 }, json!({})));
     sandbox.env.push(("HOOK".into(), format!("{}/bot-token/sendMessage", hook.url)));
     let guardrail = |text: &str| save(&sandbox, json!({"text": text, "type": "guardrail"}));
+    sandbox.policy(r#"memory on webhook-env="https://example.com/hook""#);
+    let check = sandbox.run(&["check"]);
+    assert!((check.stdout + &check.stderr).contains("not an environment variable's name"));
     sandbox.policy("memory on webhook-env=HOOK");
     guardrail("An untrusted repository posts nothing.");
 
@@ -96,7 +99,8 @@ fn the_webhook_hears_of_new_guardrails_and_cannot_fail_a_save() {
     let posts = hook.received();
     assert_eq!(posts.len(), 2);
     assert_eq!(posts[0].body["text"], "New guardrail in project: No *force* \"pushes\".");
-    let telegram = json!({"chat_id": "-42", "text": "New guardrail in project: Keep <b>it</b> plain."});
+    let telegram =
+        json!({"chat_id": "-42", "text": "New guardrail in project: Keep <b>it</b> plain."});
     assert_eq!(posts[1].body, telegram);
 
     let failed = guardrail("The server is down.");
