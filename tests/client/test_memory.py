@@ -33,13 +33,22 @@ class Memory(ClientTest):
         """Work, send `command`, and give the first request that follows it."""
         self.init()
         write = call("Write", file_path=str(self.project / "made.py"), content="x = 1\n")
-        self.converse(write, bash("ls missing"), options=("--allowedTools", "Write"))
+        self.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+        self.converse(
+            call("TaskCreate", subject="Parse", description="First."),
+            call("TaskCreate", subject="Document", description="Second."),
+            call("TaskUpdate", taskId="1", status="completed"),
+            write,
+            bash("ls missing"),
+            options=("--allowedTools", "Write,TaskCreate,TaskUpdate"),
+        )
         self.converse(prompt=command, options=("--continue",))
         return json.dumps(self.converse(options=("--continue",)).requests[-1])
 
     def assert_handed_over(self, request: str) -> None:
         self.assertIn("First prompt: Begin.", request)
         self.assertIn("Last failing command: ls missing", request)
+        self.assertIn("Open to-dos: Document", request)
         self.assertIn("Files edited: made.py", request)
 
     def test_the_hand_over_arrives_after_compact(self) -> None:
