@@ -12,7 +12,7 @@ use super::rows;
 /// How much of one term's list is read.
 const LIST_READ: usize = 400;
 /// How much of the list of notes with several terms is read.
-const JOINT_READ: usize = 60;
+const JOINT_READ: usize = 25;
 /// How many notes are scored in full.
 const SCORED: usize = 80;
 
@@ -49,17 +49,11 @@ pub fn find(
             ids.into_iter().for_each(|id| _ = matched.entry(id).or_default().insert(index));
         }
         present.sort_by(|one, other| one.0.total_cmp(&other.0));
-        if present.last().is_some_and(|(length, ..)| *length >= LIST_READ as f64) {
-            // Rarest first, each term narrows the search unless it would leave nothing.
-            let (mut joint, mut indexes) = (String::new(), Vec::new());
-            for (_, index, phrase) in present {
-                let narrower = format!("{joint} {phrase}");
-                let ids = matching(store, &narrower, "DESC", JOINT_READ)?;
-                if !ids.is_empty() {
-                    joint = narrower;
-                    indexes.push(index);
-                    ids.into_iter().for_each(|id| matched.entry(id).or_default().extend(&indexes));
-                }
+        if present.len() > 1 && present.iter().any(|(length, ..)| *length >= LIST_READ as f64) {
+            let (indexes, phrases): (Vec<_>, Vec<_>) =
+                present.into_iter().map(|(_, index, phrase)| (index, phrase)).unzip();
+            for id in with_most_of(store, &phrases)? {
+                matched.entry(id).or_default().extend(&indexes);
             }
         }
     }
@@ -69,6 +63,28 @@ pub fn find(
     let mut best: Vec<(f64, i64)> = matched.into_iter().map(|(id, it)| (promise(it), id)).collect();
     best.sort_unstable_by(|one, other| other.0.total_cmp(&one.0).then(other.1.cmp(&one.1)));
     Ok(Candidates { ids: best.into_iter().take(SCORED).map(|(_, id)| id).collect(), rarity })
+}
+
+/// The newest notes that have every phrase or, if those are few, the rarer ones that go together.
+fn with_most_of(store: &Connection, rarest_first: &[String]) -> anyhow::Result<Vec<i64>> {
+    let mut with_all = matching(store, &rarest_first.join(" "), "DESC", JOINT_READ)?;
+    if with_all.len() == JOINT_READ {
+        return Ok(with_all);
+    }
+    let (mut joint, mut narrowest) = (String::new(), Vec::new());
+    for phrase in rarest_first {
+        let narrower = format!("{joint} {phrase}");
+        let ids = matching(store, &narrower, "DESC", JOINT_READ)?;
+        if !ids.is_empty() {
+            (joint, narrowest) = (narrower, ids);
+        }
+        // They will all be scored, so there is no need to choose between them.
+        if narrowest.len() < JOINT_READ {
+            break;
+        }
+    }
+    with_all.extend(narrowest);
+    Ok(with_all)
 }
 
 fn matching(store: &Connection, query: &str, order: &str, most: usize) -> anyhow::Result<Vec<i64>> {
