@@ -49,11 +49,15 @@ pub fn find(
             ids.into_iter().for_each(|id| _ = matched.entry(id).or_default().insert(index));
         }
         present.sort_by(|one, other| one.0.total_cmp(&other.0));
-        if present.len() > 1 && present.iter().any(|(length, ..)| *length >= LIST_READ as f64) {
-            let (indexes, phrases): (Vec<_>, Vec<_>) =
-                present.into_iter().map(|(_, index, phrase)| (index, phrase)).unzip();
-            for id in with_most_of(store, &phrases)? {
-                matched.entry(id).or_default().extend(&indexes);
+        // The common terms are also tried alone, in case a rare one leads astray.
+        let rare = present.partition_point(|(length, ..)| *length < LIST_READ as f64);
+        for skipped in BTreeSet::from([0, rare]) {
+            let (indexes, phrases): (Vec<usize>, Vec<&str>) =
+                present.iter().skip(skipped).map(|(_, at, phrase)| (*at, phrase.as_str())).unzip();
+            if rare < present.len() && phrases.len() > 1 {
+                for id in with_most_of(store, &phrases)? {
+                    matched.entry(id).or_default().extend(&indexes);
+                }
             }
         }
     }
@@ -66,7 +70,7 @@ pub fn find(
 }
 
 /// The newest notes that have every phrase or, if those are few, the rarer ones that go together.
-fn with_most_of(store: &Connection, rarest_first: &[String]) -> anyhow::Result<Vec<i64>> {
+fn with_most_of(store: &Connection, rarest_first: &[&str]) -> anyhow::Result<Vec<i64>> {
     let mut with_all = matching(store, &rarest_first.join(" "), "DESC", JOINT_READ)?;
     if with_all.len() == JOINT_READ {
         return Ok(with_all);

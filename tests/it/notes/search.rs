@@ -92,6 +92,7 @@ fn an_old_note_is_found_by_words_that_are_each_common() {
     let texts = ["build cache".to_owned()].into_iter().chain(others);
     import(&sandbox, texts.map(|text| json!({"text": text})));
     assert_eq!(ids(&memory(&sandbox, &["search", "build cache unheard"]))[0], 1);
+    assert_eq!(ids(&memory(&sandbox, &["search", "build cache 77"]))[..2], [79, 1]);
 }
 
 #[test]
