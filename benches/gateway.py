@@ -57,7 +57,7 @@ def kinds(schema: Json, root: Json) -> set[str]:
     if choices := schema.get("anyOf", schema.get("oneOf")):
         return set().union(*(kinds(choice, root) for choice in choices))
     named = schema.get("type", "object" if "properties" in schema else "any")
-    listed = named if isinstance(named, list) else [named]
+    listed: list[str] = named if isinstance(named, list) else [named]
     return {"[" if kind == "array" else TYPES.get(kind, kind) for kind in listed}
 
 

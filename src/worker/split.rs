@@ -18,6 +18,9 @@ const LINE_BYTES: usize = 9;
 /// What the tags around a piece cost.
 const TAG_BYTES: usize = 30;
 
+/// A longer text is outlined in halves.
+const OUTLINED_AT_ONCE: usize = 256 << 10;
+
 /// Consecutive text of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece<'t> {
@@ -71,12 +74,7 @@ impl Piece<'_> {
         }
         // However long the name, each cut must move on.
         let room = room.saturating_sub(Self { text: "", ..self }.weight()).max(16);
-        let mut depths = vec![usize::MAX; self.text.lines().count()];
-        for entry in Outline::of(Path::new(self.name), self.text).entries {
-            if let Some(depth) = depths.get_mut(entry.first_line.wrapping_sub(1)) {
-                *depth = entry.depth.min(*depth);
-            }
-        }
+        let depths = symbol_depths(Path::new(self.name), self.text);
         let (mut pieces, mut rest) = (Vec::new(), self);
         while !rest.text.is_empty() {
             let depths = depths.get(rest.first_line - self.first_line..).unwrap_or_default();
@@ -87,6 +85,32 @@ impl Piece<'_> {
         }
         pieces
     }
+}
+
+/// For each line, how deeply nested the outermost symbol is that starts there.
+fn symbol_depths(path: &Path, text: &str) -> Vec<usize> {
+    // Halves are outlined side by side. One that starts inside a string only makes for a worse cut.
+    let middle = text.floor_char_boundary(text.len() / 2);
+    let breaks = text
+        .get(middle..)
+        .filter(|_| text.len() > OUTLINED_AT_ONCE)
+        .unwrap_or_default()
+        .match_indices("\n\n");
+    let mut halves = breaks.filter_map(|(at, gap)| text.split_at_checked(middle + at + gap.len()));
+    if let Some((first, second)) =
+        halves.find(|(_, second)| second.starts_with(char::is_alphabetic))
+    {
+        let (first, second) =
+            rayon::join(|| symbol_depths(path, first), || symbol_depths(path, second));
+        return [first, second].concat();
+    }
+    let mut depths = vec![usize::MAX; text.lines().count()];
+    for entry in Outline::of(path, text).entries {
+        if let Some(depth) = depths.get_mut(entry.first_line.wrapping_sub(1)) {
+            *depth = entry.depth.min(*depth);
+        }
+    }
+    depths
 }
 
 /// How many bytes and whole lines of `text` to take. `depths` has, for each line, how deeply
@@ -122,6 +146,15 @@ mod tests {
         let parts = into_parts(&[Piece { name: "a.py", first_line: 1, text: &text }], 1_000);
         assert!(parts.len() > 10);
         assert!(parts.iter().flatten().all(|piece| piece.text.starts_with("@cached\n")));
+    }
+
+    #[test]
+    fn a_large_file_is_cut_between_functions_too() {
+        let text: String =
+            (0..9_000).map(|n| format!("def f{n}():\n    one()\n\n    two()\n\n")).collect();
+        let parts = into_parts(&[Piece { name: "a.py", first_line: 1, text: &text }], 9_000);
+        assert!(text.len() > OUTLINED_AT_ONCE);
+        assert!(parts.iter().flatten().all(|piece| piece.text.starts_with("def ")));
     }
 
     proptest! {

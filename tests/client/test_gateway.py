@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+from loopback import Json
 from rig import CACHE, PROGRAM, ClientTest, call
 
 SERVERS = CACHE / "servers"
@@ -64,7 +65,7 @@ class Gateway(ClientTest):
         self.user_settings(permissions={"allow": allow, "deny": deny})
         self.init()
 
-        def relay(server, tool, arguments):
+        def relay(server: str, tool: str, arguments: object) -> Json:
             name = f"mcp__{server}__{tool}"
             return call("mcp__tokenpolicy__call_tool", name=name, arguments=arguments)
 

@@ -68,7 +68,8 @@ pub struct Index {
     torn: bool,
     /// Models and working directories.
     names: Vec<String>,
-    threads: HashMap<String, Thread>,
+    /// The main agent has no name, since comparing empty strings is slow in some C libraries.
+    threads: HashMap<Option<String>, Thread>,
     requests: Vec<Billed>,
 }
 
@@ -207,7 +208,10 @@ impl Index {
         let written = stamp.modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let written = written.map_or(0, |since| since.as_secs().cast_signed());
         for record in reader.by_ref() {
-            let thread = self.threads.entry(record.agent).or_default();
+            let thread = self
+                .threads
+                .entry(Some(record.agent).filter(|agent| !agent.is_empty()))
+                .or_default();
             let Event::Usage(usage) = record.event else {
                 thread.compacted = true;
                 continue;

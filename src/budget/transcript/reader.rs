@@ -65,6 +65,14 @@ impl Reader {
 
     /// The next line's records, or nothing for a damaged one.
     fn next_line(&mut self) -> io::Result<Option<Vec<Record>>> {
+        let buffered = self.file.fill_buf()?;
+        // Most lines lie whole in the buffer, and are read where they are.
+        if let Some(line) = memchr::memchr(b'\n', buffered).and_then(|end| buffered.get(..=end)) {
+            let (length, records) = (line.len(), records_of(line, self.detail, &self.marks));
+            self.file.consume(length);
+            self.offset += length as u64;
+            return Ok(records);
+        }
         self.line.clear();
         let length =
             self.file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut self.line)? as u64;
@@ -74,18 +82,23 @@ impl Reader {
             return Ok(None);
         }
         self.ended = !is_whole;
-        let text = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii();
-        let is_marked = || self.marks.iter().any(|mark| mark.find(text).is_some());
-        let records = match self.detail {
-            _ if text.is_empty() => Some(Vec::new()),
-            Detail::Usage if is_whole && !is_marked() => Some(Vec::new()),
-            Detail::Usage => line::usage(text),
-            Detail::Everything | Detail::Words => line::everything(text, self.detail),
-        };
+        let records = records_of(&self.line, self.detail, &self.marks);
         if is_whole || records.is_some() {
             self.offset += length;
         }
         Ok(records)
+    }
+}
+
+/// Nothing, if the line is damaged. `marks` are the words without which it has no usage.
+fn records_of(line: &[u8], detail: Detail, marks: &[Finder]) -> Option<Vec<Record>> {
+    let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    let is_marked = || marks.iter().any(|mark| mark.find(text).is_some());
+    match detail {
+        _ if text.is_empty() => Some(Vec::new()),
+        Detail::Usage if line.ends_with(b"\n") && !is_marked() => Some(Vec::new()),
+        Detail::Usage => line::usage(text),
+        Detail::Everything | Detail::Words => line::everything(text, detail),
     }
 }
 

@@ -79,8 +79,10 @@ pub fn full_name(server: &str, tool: &str) -> String {
     format!("mcp__{server}__{tool}")
 }
 
-fn ours() -> impl Iterator<Item = Listed> {
-    TOOLS.iter().map(|tool| Listed {
+fn ours(gate: &Gate) -> impl Iterator<Item = Listed> {
+    let usable =
+        TOOLS.iter().filter(|tool| gate.policy.memory.on || !tool.name.starts_with("memory_"));
+    usable.map(|tool| Listed {
         name: tool.name.to_owned(),
         description: tool.description.to_owned(),
         input_schema: (tool.schema)().into(),
@@ -90,7 +92,7 @@ fn ours() -> impl Iterator<Item = Listed> {
 
 /// The best tools for `query`, with enough of each to call it at once.
 pub async fn search(gate: &Gate, query: &str, with_ours: bool) -> String {
-    let own = ours().filter(|tool| with_ours && tool.name != super::FIND.name);
+    let own = ours(gate).filter(|tool| with_ours && tool.name != super::FIND.name);
     let mut tools: Vec<(String, Listed)> = own.map(|tool| (tool.name.clone(), tool)).collect();
     let mut lines = Vec::new();
     for (server, manifest) in gate.manifests().await {
@@ -126,7 +128,7 @@ pub async fn listed(gate: &Gate, profile: &str) -> anyhow::Result<Vec<Listed>> {
             input_schema: schema_of::<Relayed>().into(),
             read_only: relay.read_only,
         });
-    let mut tools: Vec<Listed> = ours()
+    let mut tools: Vec<Listed> = ours(gate)
         .chain(relays)
         .filter(|tool| globs.iter().any(|glob| glob.matches(&tool.name)))
         .collect();
