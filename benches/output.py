@@ -95,7 +95,7 @@ def main() -> int:
     print_table(["Output", "Hook on 30 KB, ms", "`compact` on 8 MB, MB/s"], rows)
     print(f"`run` on 1 GB: {seconds:.1f} s, {megabytes:.0f} MB (target {MOST_MEGABYTES})")
     quick = max(hook.values()) < HOOK_MILLISECONDS
-    fast = min(speeds.values()) >= LEAST_MEGABYTES_A_SECOND
+    fast = min(*speeds.values(), 1000 / seconds) >= LEAST_MEGABYTES_A_SECOND
     return int(not (quick and fast and megabytes < MOST_MEGABYTES))
 
 

@@ -97,8 +97,11 @@ fn symbol_depths(path: &Path, text: &str) -> Vec<usize> {
         .unwrap_or_default()
         .match_indices("\n\n");
     let mut halves = breaks.filter_map(|(at, gap)| text.split_at_checked(middle + at + gap.len()));
+    let opens_block = |line: &str| {
+        line.starts_with(char::is_alphabetic) && line.contains('(') && line.ends_with([':', '{'])
+    };
     if let Some((first, second)) =
-        halves.find(|(_, second)| second.starts_with(char::is_alphabetic))
+        halves.find(|(_, second)| second.lines().next().is_some_and(opens_block))
     {
         let (first, second) =
             rayon::join(|| symbol_depths(path, first), || symbol_depths(path, second));

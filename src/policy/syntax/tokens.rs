@@ -143,7 +143,7 @@ impl<'a> Tokens<'a> {
 
     fn token(&mut self) -> Kind {
         let after_hashes = self.rest.trim_start_matches('#');
-        let hashes = self.rest.strip_suffix(after_hashes).unwrap_or_default();
+        let hashes = self.rest.get(..self.rest.len() - after_hashes.len()).unwrap_or_default();
         if after_hashes.starts_with('"') {
             return self.string(hashes);
         }

@@ -56,7 +56,7 @@ fn unnumbered(line: &str) -> &str {
 
 fn number(text: &str) -> Option<(usize, &str)> {
     let rest = text.trim_start_matches(|next: char| next.is_ascii_digit());
-    let digits = text.strip_suffix(rest).filter(|digits| !digits.is_empty())?;
+    let digits = text.get(..text.len() - rest.len()).filter(|digits| !digits.is_empty())?;
     Some((digits.parse().unwrap_or(usize::MAX), rest))
 }
 

@@ -49,7 +49,7 @@ pub fn shorten(text: &str, context: &Context) -> Option<Shortened> {
         if length < LEAST_BYTES {
             // Going on from where reading stopped keeps the time linear.
             rest = reached.split_once('\n').map_or("", |(_, after)| after);
-            writer.text.push_str(start.strip_suffix(rest)?);
+            writer.text.push_str(start.get(..start.len() - rest.len())?);
             continue;
         }
         let document = if documents.len() == 1 {
