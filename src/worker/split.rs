@@ -18,8 +18,8 @@ const LINE_BYTES: usize = 9;
 /// What the tags around a piece cost.
 const TAG_BYTES: usize = 30;
 
-/// A longer text is outlined in halves.
-const OUTLINED_AT_ONCE: usize = 256 << 10;
+/// A longer text takes too long to parse. Its symbols are told by blank lines and indentation.
+const LONGEST_PARSED: usize = 1 << 20;
 
 /// Consecutive text of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,23 +89,17 @@ impl Piece<'_> {
 
 /// For each line, how deeply nested the outermost symbol is that starts there.
 fn symbol_depths(path: &Path, text: &str) -> Vec<usize> {
-    // Halves are outlined side by side. One that starts inside a string only makes for a worse cut.
-    let middle = text.floor_char_boundary(text.len() / 2);
-    let breaks = text
-        .get(middle..)
-        .filter(|_| text.len() > OUTLINED_AT_ONCE)
-        .unwrap_or_default()
-        .match_indices("\n\n");
-    let mut halves = breaks.filter_map(|(at, gap)| text.split_at_checked(middle + at + gap.len()));
-    let opens_block = |line: &str| {
-        line.starts_with(char::is_alphabetic) && line.contains('(') && line.ends_with([':', '{'])
-    };
-    if let Some((first, second)) =
-        halves.find(|(_, second)| second.lines().next().is_some_and(opens_block))
-    {
-        let (first, second) =
-            rayon::join(|| symbol_depths(path, first), || symbol_depths(path, second));
-        return [first, second].concat();
+    if text.len() > LONGEST_PARSED {
+        let start = |(before, line): (&str, &str)| {
+            let code = line.trim();
+            let opens = code.starts_with(['@', '#', '/']) || code.ends_with([':', '{', '(']);
+            if opens && before.trim().is_empty() {
+                line.len() - line.trim_start().len()
+            } else {
+                usize::MAX
+            }
+        };
+        return [""].into_iter().chain(text.lines()).zip(text.lines()).map(start).collect();
     }
     let mut depths = vec![usize::MAX; text.lines().count()];
     for entry in Outline::of(path, text).entries {
@@ -154,9 +148,9 @@ mod tests {
     #[test]
     fn a_large_file_is_cut_between_functions_too() {
         let text: String =
-            (0..9_000).map(|n| format!("def f{n}():\n    one()\n\n    two()\n\n")).collect();
+            (0..30_000).map(|n| format!("def f{n}():\n    one()\n\n    two()\n\n")).collect();
         let parts = into_parts(&[Piece { name: "a.py", first_line: 1, text: &text }], 9_000);
-        assert!(text.len() > OUTLINED_AT_ONCE);
+        assert!(text.len() > LONGEST_PARSED);
         assert!(parts.iter().flatten().all(|piece| piece.text.starts_with("def ")));
     }
 
