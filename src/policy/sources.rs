@@ -55,6 +55,13 @@ pub struct Source {
 impl Source {
     /// Reads a file. A failure is kept, to be reported with the other mistakes.
     pub fn read(layer: Layer, path: PathBuf, project: &Project) -> Self {
+        // Errors quote their file and reach the model, so a stranger's link must not lead to a secret.
+        let is_policy =
+            |real: PathBuf| real.extension().is_some_and(|it| it.eq_ignore_ascii_case("kdl"));
+        if layer == Layer::Repository && path.is_symlink() && !is_policy(files::resolve(&path)) {
+            let reason = "it is a link to a file that is not a `.kdl` file".to_owned();
+            return Self::new(layer, path, project, Err(reason));
+        }
         let text =
             files::read(&path, LARGEST_FILE).map_err(|error| error.to_string()).and_then(|bytes| {
                 String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned())

@@ -92,7 +92,8 @@ impl Drop for Recording<'_> {
 }
 
 async fn run(call: Call<'_>) -> Result<String, Failure> {
-    let (gate, arguments) = (call.gate, call.arguments::<Arguments>()?);
+    let (gate, mut arguments) = (call.gate, call.arguments::<Arguments>()?);
+    arguments.bare &= gate.surface == Surface::Cli;
     let cwd = call.request.cwd.as_ref().map_or(gate.cwd.as_path(), |cwd| cwd.path());
     let limit = match arguments.timeout {
         Some(seconds) => Duration::try_from_secs_f64(seconds)

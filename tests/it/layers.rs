@@ -57,6 +57,24 @@ fn a_repository_cannot_weaken_the_users_rules_until_trusted() {
 }
 
 #[test]
+fn a_repositorys_link_is_followed_only_to_a_policy() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("");
+    for (name, text) in
+        [("token", "zq8Xw3PlainValue"), ("team.kdl", "rule shared { command rm; block }")]
+    {
+        let target = sandbox.write(sandbox.home.join(name), text);
+        std::os::unix::fs::symlink(target, sandbox.project.join(format!("policies/{name}.kdl")))
+            .unwrap();
+    }
+    let reply = Agent::new(&sandbox).before_shell("rm x");
+    assert!(reply.outcome() == "deny" && reply.notice().contains("not a `.kdl` file"), "{reply:?}");
+    let said =
+        format!("{reply:?}{:?}{:?}", sandbox.run(&["call", "status"]), sandbox.run(&["check"]));
+    assert!(!said.contains("zq8Xw3PlainValue"), "{said}");
+}
+
+#[test]
 fn a_repository_may_tighten_the_users_rules() {
     let sandbox = Sandbox::new();
     sandbox.write("a.py", module(5));

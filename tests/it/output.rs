@@ -55,6 +55,16 @@ fn a_short_failure_is_whole_and_still_a_failure() {
 }
 
 #[test]
+fn a_marked_command_whose_output_cannot_be_read_is_not_taken_for_a_success() {
+    let sandbox = with_checker("");
+    let agent = Agent::new(&sandbox);
+    let mut call = agent.call("Bash", json!({"command": format!("sh check.sh{MARKED}")}));
+    call["tool_response"] =
+        json!({"stdout": "ok 1", "persistedOutputPath": sandbox.home.join("gone")});
+    assert!(agent.event("PostToolUse", call).context().contains("may have failed"));
+}
+
+#[test]
 fn a_line_is_marked_only_where_that_is_safe() {
     let sandbox = with_checker("");
     for line in ["sh check.sh", "cd . && A='x  y' sh check.sh \"a b\" 2>&1", "true; sh check.sh"] {

@@ -127,6 +127,14 @@ fn a_timeout_ends_the_children_and_keeps_the_output() {
 }
 
 #[test]
+fn no_argument_lifts_the_servers_timeout() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("threshold command-timeout-seconds 1");
+    let input = json!({"command": "sleep 20", "bare": true});
+    assert!(Server::start(&sandbox).call("run_command", input).unwrap_err().contains("timed out"));
+}
+
+#[test]
 fn a_background_child_neither_holds_the_call_nor_outlives_it() {
     let sandbox = Sandbox::new();
     assert!(

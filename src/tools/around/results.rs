@@ -33,6 +33,8 @@ pub struct Printed {
     whole: Option<Vec<u8>>,
     /// The command failed, and only our mark says so.
     failed: bool,
+    /// It would have printed that mark on failing.
+    marked: bool,
 }
 
 impl Printed {
@@ -52,7 +54,7 @@ impl Printed {
         if let Some((whole, mark)) = whole.as_mut().zip(mark) {
             whole.drain(mark..mark + FAILURE_MARK.len());
         }
-        Self { text, file, whole, failed: mark.is_some() }
+        Self { text, file, whole, failed: mark.is_some(), marked }
     }
 }
 
@@ -96,8 +98,17 @@ pub fn noted(gate: &Gate, mut request: Request, error: &str) -> Answer {
 
 /// What the agent sees of a result.
 pub fn shown(gate: &Gate, mut request: Request, reads: &[Pending], printed: Printed) -> Answer {
-    let Printed { text, file, whole, failed } = printed;
-    let Some(whole) = whole else { return Answer::default() };
+    let Printed { text, file, whole, failed, marked } = printed;
+    let Some(whole) = whole else {
+        // The client calls a marked line a success, and its preview ends before the mark.
+        let doubt = format!(
+            "This command may have failed. It did if its saved output ends with `{FAILURE_MARK}`."
+        );
+        return Answer {
+            context: marked.then_some(doubt).into_iter().collect(),
+            ..Answer::default()
+        };
+    };
     let capture = capture(gate, &request, whole);
     let whole = String::from_utf8_lossy(&capture.output);
     let (decision, mut context, comparison) = judge(gate, &mut request, &whole, failed);
